@@ -1,0 +1,59 @@
+package catalog
+
+import (
+	"context"
+	"iter"
+)
+
+// Range selects the keys from Start up to, but not including, End.
+type Range struct {
+	Start string
+	End   string // empty for no upper bound
+	Limit int    // zero for no limit
+}
+
+// Prefix selects the keys that begin with prefix.
+func Prefix(prefix string) Range {
+	end := []byte(prefix)
+	for len(end) > 0 && end[len(end)-1] == 0xff {
+		end = end[:len(end)-1]
+	}
+	if len(end) > 0 {
+		end[len(end)-1]++
+	}
+	return Range{Start: prefix, End: string(end)}
+}
+
+// After returns the part of r that follows key.
+func (r Range) After(key string) Range {
+	r.Start = key + "\x00"
+	return r
+}
+
+const defaultPageEntries = 512
+
+// Walk yields every entry in a range, reading r.Limit of them at a time. The
+// pages come from one moment only if the reader is a snapshot.
+func Walk(ctx context.Context, reader Reader, r Range) iter.Seq2[Entry, error] {
+	if r.Limit == 0 {
+		r.Limit = defaultPageEntries
+	}
+	return func(yield func(Entry, error) bool) {
+		for rest := r; ; {
+			page, err := reader.Scan(ctx, rest)
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			for _, e := range page {
+				if !yield(e, nil) {
+					return
+				}
+			}
+			if len(page) < rest.Limit {
+				return
+			}
+			rest = rest.After(page[len(page)-1].Key)
+		}
+	}
+}
