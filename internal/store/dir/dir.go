@@ -1,0 +1,202 @@
+// Package dir keeps the store in a directory, on a local disk or a shared
+// mount.
+//
+// Segments are written, and large aligned ranges read, with direct I/O where
+// the file system has it. Every read opens its file afresh, which is what makes
+// another machine's writes visible under NFS's close-to-open caching.
+package dir
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"github.com/penstock-io/penstock/internal/store"
+)
+
+const (
+	fileMode   = 0o640
+	folderMode = 0o750
+
+	putBufferBytes = 256 << 10
+	// Smaller reads go through the page cache, whose read-ahead serves their neighbours.
+	minDirectReadBytes = 256 << 10
+)
+
+// Store implements store.Directory.
+type Store struct {
+	root    string
+	folders sync.Map // the paths known to exist durably
+}
+
+// Open opens a directory as a store, creating it if need be.
+func Open(root string) (*Store, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := MakeFolder(root); err != nil {
+		return nil, err
+	}
+	return &Store{root: root}, nil
+}
+
+func (s *Store) String() string { return s.root }
+
+// Path implements store.Directory.
+func (s *Store) Path(name string) string { return filepath.Join(s.root, filepath.FromSlash(name)) }
+
+// Put implements store.Store.
+func (s *Store) Put(_ context.Context, name string, fill func(io.Writer) error) error {
+	f, err := s.create(name)
+	if err != nil {
+		return translate(err)
+	}
+	w := bufio.NewWriterSize(f, putBufferBytes)
+	if err = fill(w); err == nil {
+		err = w.Flush()
+	}
+	if err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		return translate(err)
+	}
+	return translate(syncFolder(filepath.Dir(f.Name())))
+}
+
+func (s *Store) create(name string) (*os.File, error) {
+	file := s.Path(name)
+	folder := filepath.Dir(file)
+	if _, made := s.folders.Load(folder); !made {
+		if err := MakeFolder(folder); err != nil {
+			return nil, err
+		}
+		s.folders.Store(folder, true)
+	}
+	return os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+}
+
+// Open implements store.Store.
+func (s *Store) Open(_ context.Context, name string, position int64) (io.ReadCloser, error) {
+	f, err := os.Open(s.Path(name))
+	if err != nil {
+		return nil, translate(err)
+	}
+	if _, err := f.Seek(position, io.SeekStart); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// ReadAt implements store.Store.
+func (s *Store) ReadAt(_ context.Context, name string, p []byte, position int64) (int, error) {
+	// O_NONBLOCK means nothing to a file, but spares os.OpenFile four system calls.
+	f, err := os.OpenFile(s.Path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return 0, translate(err)
+	}
+	defer f.Close()
+	if len(p) >= minDirectReadBytes && aligned(p) && position%store.Alignment == 0 && setDirect(f, true) {
+		// A refusal, or a file that ends inside a block, is left to the page cache.
+		if n, err := f.ReadAt(p, position); !errors.Is(err, syscall.EINVAL) || !setDirect(f, false) {
+			return n, err
+		}
+	}
+	return f.ReadAt(p, position)
+}
+
+func aligned(p []byte) bool {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(p)))%store.Alignment == 0 && len(p)%store.Alignment == 0
+}
+
+// Delete implements store.Store.
+func (s *Store) Delete(_ context.Context, name string) error {
+	if err := os.Remove(s.Path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// List implements store.Store.
+func (s *Store) List(_ context.Context, folder string) iter.Seq2[store.Info, error] {
+	return func(yield func(store.Info, error) bool) {
+		entries, err := os.ReadDir(s.Path(folder))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			yield(store.Info{}, err)
+			return
+		}
+		for _, entry := range entries {
+			info, err := entry.Info()
+			switch {
+			case errors.Is(err, fs.ErrNotExist), entry.IsDir():
+			case err != nil:
+				yield(store.Info{}, err)
+				return
+			case !yield(store.Info{Name: path.Join(folder, entry.Name()), Size: info.Size()}, nil):
+				return
+			}
+		}
+	}
+}
+
+// Space implements store.Store.
+func (s *Store) Space() (store.Space, error) {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(s.root, &stat); err != nil {
+		return store.Space{}, fmt.Errorf("measure the free space of %s: %w", s.root, err)
+	}
+	block := uint64(stat.Bsize)
+	return store.Space{FreeBytes: int64(stat.Bavail * block), TotalBytes: int64(stat.Blocks * block)}, nil
+}
+
+// MakeFolder creates a folder and its parents so that they survive a power loss.
+func MakeFolder(folder string) error {
+	parent := filepath.Dir(folder)
+	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) {
+		if err := MakeFolder(parent); err != nil {
+			return err
+		}
+	}
+	err := os.Mkdir(folder, folderMode)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// One that exists may be a crashed run's, made but not yet synced. Its
+	// parent may also be a folder that we have no right to open.
+	if syncErr := syncFolder(parent); err == nil || !errors.Is(syncErr, fs.ErrPermission) {
+		return syncErr
+	}
+	return nil
+}
+
+func syncFolder(folder string) error {
+	f, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	if err = f.Sync(); errors.Is(err, syscall.EINVAL) {
+		err = nil // a file system with nothing to sync, such as a read-only one
+	}
+	return errors.Join(err, f.Close())
+}
+
+func translate(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ESTALE):
+		return fmt.Errorf("%w: %w", store.ErrNotFound, err)
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fmt.Errorf("%w: %w", store.ErrFull, err)
+	}
+	return err
+}

@@ -1,0 +1,74 @@
+// Package store defines where Penstock keeps bytes: named files that never
+// change once written. A file counts only when the catalog records it, so
+// whatever a crash leaves half written is garbage that nothing points to.
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+)
+
+// Alignment is the unit of direct I/O. Segment writes are multiples of it in
+// address, position and length, and reads are cheapest when they are too.
+const Alignment = 4096
+
+var (
+	// ErrNotFound means that no file has the name.
+	ErrNotFound = errors.New("no such file in the store")
+	// ErrFull means that there is no room for a write.
+	ErrFull = errors.New("the store is full")
+)
+
+// Store is safe for concurrent use. Names are slash-separated.
+type Store interface {
+	// Put streams a new file from fill, and returns once it is durable. After
+	// an error some or all of the file may exist.
+	Put(ctx context.Context, name string, fill func(io.Writer) error) error
+	// Open streams a file from a position to its end.
+	Open(ctx context.Context, name string, position int64) (io.ReadCloser, error)
+	// ReadAt fills p from a position. Where the file ends first, it returns
+	// the count read and io.EOF.
+	ReadAt(ctx context.Context, name string, p []byte, position int64) (int, error)
+	// Delete removes a file. One that is already gone is no error.
+	Delete(ctx context.Context, name string) error
+	// List yields the files in a folder, in no particular order.
+	List(ctx context.Context, folder string) iter.Seq2[Info, error]
+	// Space says how much room there is.
+	Space() (Space, error)
+	// String names the store for people.
+	String() string
+}
+
+// Info describes a file.
+type Info struct {
+	Name string
+	Size int64
+}
+
+// Space is a store's capacity. It is zero for a store with no limit.
+type Space struct {
+	FreeBytes, TotalBytes int64
+}
+
+// Directory is a store on a file system, whose files can grow and be opened by path.
+type Directory interface {
+	Store
+	// CreateSegment durably creates an empty file that will grow to about sizeHint.
+	CreateSegment(ctx context.Context, name string, sizeHint int64) (Segment, error)
+	// Path returns where a file, or a folder, lies.
+	Path(name string) string
+}
+
+// Segment is a file being filled. Each of its bytes is written once. Writes
+// and syncs may run concurrently.
+type Segment interface {
+	// WriteAt writes the aligned buffers one after another from a position.
+	WriteAt(buffers [][]byte, position int64) error
+	// Sync makes the finished writes durable. After one failure every later
+	// call fails, since the kernel reports a lost write only once.
+	Sync() error
+	// Close gives back any space reserved past size.
+	Close(size int64) error
+}
