@@ -19,6 +19,15 @@ func (w *Writer) Uint(v uint64) { *w = binary.AppendUvarint(*w, v) }
 // Int appends v as a zigzag varint.
 func (w *Writer) Int(v int64) { *w = binary.AppendVarint(*w, v) }
 
+// Bool appends one byte.
+func (w *Writer) Bool(v bool) {
+	if v {
+		w.Uint(1)
+	} else {
+		w.Uint(0)
+	}
+}
+
 // Count appends the length of a list.
 func (w *Writer) Count(n int) { w.Uint(uint64(n)) }
 
@@ -59,6 +68,9 @@ func (r *Reader) Int() int64 {
 	v := r.Uint()
 	return int64(v>>1) ^ -int64(v&1)
 }
+
+// Bool reads one byte.
+func (r *Reader) Bool() bool { return r.Uint() != 0 }
 
 // Count reads the length of a list, which is safe to allocate for.
 func (r *Reader) Count() int {

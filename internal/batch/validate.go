@@ -1,0 +1,85 @@
+package batch
+
+import (
+	"fmt"
+	"math"
+)
+
+// Rules are a topic's conditions on what it takes.
+type Rules struct {
+	MaxBytes int
+	NeedKeys bool
+	// Earliest and Latest bound the timestamps, in milliseconds.
+	Earliest, Latest int64
+}
+
+// AnyBatch are the rules that every well-formed batch passes.
+var AnyBatch = Rules{MaxBytes: math.MaxInt, Earliest: math.MinInt64, Latest: math.MaxInt64}
+
+// Validate checks that data, from a producer, is one sound batch, down to its
+// last record. Like Kafka, it corrects a header whose largest timestamp is wrong.
+func Validate(data []byte, rules Rules) (Batch, error) {
+	if len(data) == 0 {
+		return nil, fmt.Errorf("%w: there are no records", ErrInvalid)
+	}
+	b, rest, err := Cut(data)
+	if err != nil {
+		return nil, err
+	}
+	if len(rest) > 0 {
+		return nil, fmt.Errorf("%w: a request may carry only one batch for each partition", ErrInvalid)
+	}
+	if len(b) > rules.MaxBytes {
+		return nil, fmt.Errorf("%w: it has %d bytes and the topic's max.message.bytes is %d", ErrTooLarge, len(b), rules.MaxBytes)
+	}
+	if err := b.Verify(); err != nil {
+		return nil, err
+	}
+	if err := b.validateHeader(); err != nil {
+		return nil, err
+	}
+	newest, err := b.validateRecords(rules)
+	if err != nil {
+		return nil, err
+	}
+	if newest != b.MaxTimestamp() || b.LogAppendTime() {
+		b.restamp(b.attributes()&^logAppendTimeBit, newest)
+	}
+	return b, nil
+}
+
+func (b Batch) validateHeader() error {
+	origin := b.Origin()
+	switch {
+	case b.Control():
+		return fmt.Errorf("%w: clients may not write control records", ErrInvalid)
+	case b.Count() <= 0 || int64(b.Count()) != b.Span():
+		return fmt.Errorf("%w: it counts %d records over %d offsets", ErrInvalid, b.Count(), b.Span())
+	case origin.Idempotent() && (origin.Sequence < 0 || origin.Epoch < 0):
+		return fmt.Errorf("%w: producer %d sent epoch %d and sequence %d", ErrInvalid, origin.ProducerID, origin.Epoch, origin.Sequence)
+	}
+	return nil
+}
+
+func (b Batch) validateRecords(rules Rules) (newest int64, err error) {
+	r := openReader(b)
+	defer r.close()
+	newest = NoTimestamp
+	first, count := b.firstTimestamp(), Offset(0)
+	for ; r.next(); count++ {
+		timestamp := first + r.record.Timestamp
+		newest = max(newest, timestamp)
+		switch {
+		case r.record.Offset != count:
+			return 0, fmt.Errorf("%w: record %d has the offset delta %d", ErrInvalid, count, r.record.Offset)
+		case rules.NeedKeys && r.record.Key == nil:
+			return 0, fmt.Errorf("%w: record %d has no key, which a compacted topic needs", ErrInvalid, count)
+		case timestamp != NoTimestamp && (timestamp < rules.Earliest || timestamp > rules.Latest):
+			return 0, fmt.Errorf("%w: record %d has %d, and the topic takes %d to %d", ErrTimestamp, count, timestamp, rules.Earliest, rules.Latest)
+		}
+	}
+	if r.err == nil && count != Offset(b.Count()) {
+		return 0, fmt.Errorf("%w: it counts %d records and has %d", ErrInvalid, b.Count(), count)
+	}
+	return newest, r.err
+}
