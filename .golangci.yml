@@ -1,0 +1,146 @@
+version: "2"
+
+run:
+  tests: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/penstock-io/penstock]
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - godox
+    - intrange
+    - makezero
+    - mirror
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - nosprintfhostport
+    - reassign
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  exclusions:
+    presets:
+      - std-error-handling # Close, Print and the like; a write that matters is followed by a checked Sync
+
+  settings:
+    errcheck:
+      exclude-functions:
+        - crypto/rand.Read # never fails
+    gocognit:
+      min-complexity: 30
+    govet:
+      enable: [nilness, unusedwrite]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-keys-type
+        - name: dot-imports
+        - name: early-return
+        - name: error-return
+        - name: error-strings
+        - name: errorf
+        - name: exported
+          arguments: [disable-stuttering-check]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: unused-parameter
+        - name: var-declaration
+        - name: waitgroup-by-value
+
+    # Imports point down. Each rule denies all of internal/ and then allows what
+    # lies below its packages. Tests, and packages that serve tests, may reach up.
+    depguard:
+      rules:
+        ground:
+          files: ["**/internal/{buffer,catalog,codec,store}/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: &internal
+            - pkg: github.com/penstock-io/penstock/internal
+              desc: imports point down; docs/architecture.md has the layers
+          allow:
+            - &buffer github.com/penstock-io/penstock/internal/buffer
+            - &catalog github.com/penstock-io/penstock/internal/catalog
+            - &codec github.com/penstock-io/penstock/internal/codec
+            - &store github.com/penstock-io/penstock/internal/store
+        files:
+          files: ["**/internal/{batch,cluster,files,topic}/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: *internal
+          allow: [*buffer, *catalog, *codec, *store]
+        log:
+          files: ["**/internal/log/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: *internal
+          allow: [*buffer, *catalog, *codec, *store,
+            &batch github.com/penstock-io/penstock/internal/batch,
+            &cluster github.com/penstock-io/penstock/internal/cluster,
+            &files github.com/penstock-io/penstock/internal/files,
+            &topic github.com/penstock-io/penstock/internal/topic]
+        table-parts:
+          files: ["**/internal/{duck,expand}/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: *internal
+          allow: [*buffer, *codec, *batch]
+        tables:
+          files: ["**/internal/table/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: *internal
+          allow: [*buffer, *catalog, *codec, *store, *batch, *cluster, *files, *topic,
+            &log github.com/penstock-io/penstock/internal/log,
+            &duck github.com/penstock-io/penstock/internal/duck,
+            &expand github.com/penstock-io/penstock/internal/expand]
+        services:
+          files: ["**/internal/{group,ingest,query}/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: *internal
+          allow: [*buffer, *catalog, *codec, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
+            &table github.com/penstock-io/penstock/internal/table]
+        doors:
+          files: ["**/internal/{httpapi,kafka}/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: *internal
+          allow: [*buffer, *catalog, *codec, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand, *table,
+            github.com/penstock-io/penstock/internal/group,
+            github.com/penstock-io/penstock/internal/ingest,
+            github.com/penstock-io/penstock/internal/query]
+        wiring:
+          files: ["**/internal/{bench,demo,server}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/penstock-io/penstock/internal/cli
+              desc: only cmd/penstock imports the command line
+        duckdb:
+          files: ["$all", "!**/internal/duck/**", "!**/*bench*_test.go"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/duckdb
+              desc: only internal/duck touches DuckDB, apart from benchmarks that compare with it

@@ -1,0 +1,41 @@
+# Tools are built into bin/ at these versions, which keeps them out of go.mod.
+GOLANGCI_LINT_VERSION := v2.15.0
+GOTESTSUM_VERSION     := v1.13.0
+
+GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+GOTESTSUM     ?= bin/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
+
+# The packages in which goroutines share state.
+CONCURRENT := buffer catalog cluster files group ingest kafka log query store table topic
+
+.PHONY: build run demo test race lint
+
+# Build ./penstock.
+build:
+	go build -o penstock ./cmd/penstock
+
+# Start a broker. Pass flags as in: make run ARGS='--data /tmp/penstock'
+run: build
+	./penstock serve $(ARGS)
+
+# Start a broker that feeds itself the events of a generated shop.
+demo: build
+	./penstock serve --demo $(ARGS)
+
+# Run every test. The summary names each one that was skipped, and why.
+test: $(GOTESTSUM)
+	$(GOTESTSUM) --format-hide-empty-pkg -- ./...
+
+# Run the tests of the concurrent packages under the race detector.
+race: $(GOTESTSUM)
+	$(GOTESTSUM) --format-hide-empty-pkg -- -race $(CONCURRENT:%=./internal/%/...)
+
+# Check all code, tests included.
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run ./...
+
+bin/golangci-lint-%/golangci-lint:
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+
+bin/gotestsum-%/gotestsum:
+	GOBIN='$(CURDIR)/$(@D)' go install gotest.tools/gotestsum@$*
