@@ -1,0 +1,124 @@
+// Package expand turns JSON messages into the rows of a table. Every message
+// is one row, whatever it holds; docs/tables.md has the rules.
+//
+// An Inferrer finds the schema that messages need, and an Expander fills
+// columns under a schema that it never changes. A schema is settled for a
+// message if observing the message would not change it. From then on the
+// message gives the same row under every schema that follows, but for wider
+// types and for columns that did not exist. So a row can be shown from the log
+// first and written to a file later.
+package expand
+
+import (
+	"errors"
+
+	"github.com/penstock-io/penstock/internal/expand/column"
+)
+
+// ErrUnsettled means that a message needs a column that is new or wider.
+var ErrUnsettled = errors.New("a message needs a new or wider column")
+
+// Expander appends messages to a Builder as rows. It reads only the values
+// that the Builder's columns depend on.
+type Expander struct {
+	parser
+	scalar scalar
+
+	builder *column.Builder
+	full    bool // the table can take no more columns
+
+	// Whether any of the builder's columns needs the message to be parsed, and
+	// whether any needs all its values to be read.
+	needsMessage, needsAll bool
+
+	leftovers leftovers
+}
+
+// NewExpander returns an Expander that fills b, whose columns are among those of schema.
+func NewExpander(schema column.Schema, b *column.Builder) *Expander {
+	root, fields := newTree(schema)
+	e := &Expander{parser: parser{root: root}, builder: b, full: room(schema) <= 0}
+	e.leftovers.extra, e.leftovers.reason = b.Vector(column.ExtraID), b.Vector(column.ErrorID)
+	e.needsAll = e.leftovers.extra != nil || e.leftovers.reason != nil
+	e.needsMessage = e.needsAll
+	for i, n := range fields {
+		n.vector = b.Vector(schema.Fields[i].ID)
+		e.needsMessage = e.needsMessage || n.vector != nil
+	}
+	return e
+}
+
+// Append adds the row for m. It fails only with ErrUnsettled, and the Builder
+// must then be discarded. It notices every message for which the schema is not
+// settled if the Builder has _extra or _error.
+func (e *Expander) Append(m *column.Message) error {
+	row := e.builder.StartRow(m)
+	if m.Value == nil || !e.needsMessage {
+		return nil
+	}
+	if err := e.parse(m.Value); err != nil {
+		e.builder.Charge(e.leftovers.storeMessage(row, m.Value, err))
+		return nil
+	}
+	e.leftovers.reset()
+	for at := int32(1); at < int32(len(e.tape)); {
+		f, next := &e.tape[at], at+1
+		switch n := f.node; {
+		case f.superseded || f.token == tokenNull:
+			next = f.after
+		case n != nil && f.token == tokenObject:
+		case !e.needsAll && (n == nil || n.vector == nil):
+			next = f.after
+		case n != nil && n.hasColumn():
+			if !e.fill(row, at, f) {
+				return ErrUnsettled
+			}
+		case f.longName || e.wantsColumns(at):
+			if e.mayHaveColumn(f) {
+				return ErrUnsettled
+			}
+			e.leftovers.strays = append(e.leftovers.strays, at)
+			next = f.after
+		}
+		at = next
+	}
+	e.builder.Charge(e.leftovers.storeFields(row, &e.parser))
+	return nil
+}
+
+// fill puts a value in its column, and reports whether the column's shape is settled for it.
+func (e *Expander) fill(row int, at int32, f *field) bool {
+	n := f.node
+	if n.vector != nil {
+		n.vector.PadTo(row)
+	}
+	var found traits
+	switch {
+	case n.shape.List:
+		found = e.scalar.storeList(n.vector, n.shape.Kind, f.token, e.raw(f))
+	case f.token == tokenEmptyArray && n.shape.Kind != column.JSON:
+		// It was no misfit before the column existed, so it cannot become one.
+		return true
+	default:
+		found = e.scalar.store(n.vector, n.shape.Kind, f.token, e.raw(f))
+	}
+	if !found.only(takes[n.shape.Kind]) {
+		e.leftovers.misfits = append(e.leftovers.misfits, at)
+	}
+	return n.shape.after(found) == n.shape
+}
+
+// wantsColumns reports whether the field at, or one inside it, would make a column.
+func (e *Expander) wantsColumns(at int32) bool {
+	for _, f := range e.live(at, e.tape[at].after) {
+		if f.wantsColumn() {
+			return true
+		}
+	}
+	return false
+}
+
+// mayHaveColumn reports whether the limits allow a new column at or inside f.
+func (e *Expander) mayHaveColumn(f *field) bool {
+	return !e.full && !f.longName && (f.node != nil || e.tape[f.parent].node.takesKeys())
+}

@@ -1,0 +1,115 @@
+package expand
+
+import (
+	"encoding/base64"
+	"errors"
+	"hash/maphash"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/penstock-io/penstock/internal/expand/column"
+)
+
+// maxExtraBytes bounds _extra, in which each name repeats the keys above it.
+// Past it, _extra holds the message instead of its fields.
+const maxExtraBytes = 2 * maxMessageBytes
+
+var nameSeed = maphash.MakeSeed()
+
+// leftovers makes _extra and _error of what no column took.
+type leftovers struct {
+	extra, reason *column.Vector // nil if not wanted
+
+	misfits []int32 // fields that do not fit their columns
+	strays  []int32 // fields that the limits leave without a column
+
+	text, name []byte
+	taken      map[uint64]bool // hashes of the names in this row's _extra
+}
+
+func (l *leftovers) reset() { l.misfits, l.strays = l.misfits[:0], l.strays[:0] }
+
+// storeMessage fills the row of a message that has no fields, and returns the bytes it stored.
+func (l *leftovers) storeMessage(row int, message []byte, why error) (bytes int) {
+	if l.reason != nil {
+		l.text = append(l.text[:0], why.Error()...)
+		bytes += l.store(l.reason, row)
+	}
+	if l.extra != nil && !errors.Is(why, errTooLarge) {
+		l.spellMessage(message)
+		bytes += l.store(l.extra, row)
+	}
+	return bytes
+}
+
+// storeFields fills the row of a parsed message, and returns the bytes it stored.
+func (l *leftovers) storeFields(row int, p *parser) (bytes int) {
+	if l.reason != nil && len(l.misfits) > 0 {
+		l.spellMisfits(p)
+		bytes += l.store(l.reason, row)
+	}
+	if l.extra != nil && len(l.misfits)+len(l.strays) > 0 {
+		l.spellFields(p)
+		bytes += l.store(l.extra, row)
+	}
+	return bytes
+}
+
+func (l *leftovers) store(v *column.Vector, row int) int {
+	v.PadTo(row)
+	v.AppendBytes(l.text)
+	return len(l.text)
+}
+
+func (l *leftovers) spellMessage(message []byte) {
+	if utf8.Valid(message) {
+		l.text = append(appendQuoted(append(l.text[:0], `{"_value":`...), message), '}')
+	} else {
+		l.text = append(base64.StdEncoding.AppendEncode(append(l.text[:0], `{"_value_base64":"`...), message), `"}`...)
+	}
+}
+
+// spellMisfits leaves out the columns' types, which may yet widen.
+func (l *leftovers) spellMisfits(p *parser) {
+	l.text = append(l.text[:0], "does not fit its column: "...)
+	for i, at := range l.misfits {
+		if i > 0 {
+			l.text = append(l.text, ", "...)
+		}
+		l.text = append(l.text, p.tape[at].node.name...)
+	}
+}
+
+func (l *leftovers) spellFields(p *parser) {
+	// Clearing a map takes as long as the largest it has been.
+	if l.taken == nil || len(l.taken) > maxColumns {
+		l.taken = map[uint64]bool{}
+	}
+	clear(l.taken)
+	l.text = append(l.text[:0], '{')
+	for _, at := range l.misfits {
+		l.name = append(l.name[:0], p.tape[at].node.name...)
+		l.spellField(p, at)
+	}
+	for _, at := range l.strays {
+		l.name = p.appendName(l.name[:0], at)
+		if l.spellField(p, at); len(l.text) > maxExtraBytes {
+			l.spellMessage(p.data)
+			return
+		}
+	}
+	l.text[len(l.text)-1] = '}'
+}
+
+// spellField adds a value under l.name, with a suffix if the row has that name already.
+func (l *leftovers) spellField(p *parser, at int32) {
+	plain := len(l.name)
+	hash := maphash.Bytes(nameSeed, l.name)
+	for suffix := int64(2); l.taken[hash]; suffix++ {
+		l.name = strconv.AppendInt(append(l.name[:plain], '_'), suffix, 10)
+		hash = maphash.Bytes(nameSeed, l.name)
+	}
+	l.taken[hash] = true
+	l.text = append(appendQuoted(l.text, l.name), ':')
+	l.text = append(appendJSON(l.text, p.raw(&p.tape[at])), ',')
+}

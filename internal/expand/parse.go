@@ -1,0 +1,226 @@
+package expand
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/penstock-io/penstock/internal/expand/column"
+)
+
+// Why a message has no fields.
+var (
+	errTooLarge  = fmt.Errorf("the message is over %d MB", maxMessageBytes>>20)
+	errTooDeep   = fmt.Errorf("the message is nested more than %d levels deep", maxDepth)
+	errNotUTF8   = errors.New("the message is not JSON: it is not valid UTF-8")
+	errTruncated = errors.New("the message is not JSON: it ends too soon")
+	errNotObject = errors.New("the message is JSON but not an object")
+)
+
+const byteOrderMark = "\uFEFF"
+
+// field is one key and its value. Those of a nested object follow it on the tape.
+type field struct {
+	node             *node // nil if the table does not know the key
+	start, end       int32 // of the value in the message
+	parent           int32 // the field whose object holds this one
+	after            int32 // the first field that is not inside this one
+	keyStart, keyEnd int32 // in parser.keys, if node is nil
+	token            token
+	superseded       bool // the key comes again in the same object
+	longName         bool // too long for a column; its object is not on the tape
+}
+
+// wantsColumn reports whether the value is one that makes a column.
+func (f *field) wantsColumn() bool {
+	return f.token != tokenNull && f.token != tokenEmptyArray && f.token != tokenObject && !f.longName
+}
+
+// parser checks a message and lists its fields on a tape, in order. The first
+// entry stands for the message itself. Values are found, not read.
+type parser struct {
+	root *node
+
+	data    []byte
+	tape    []field
+	keys    []byte  // the unknown keys, unescaped
+	unknown []int32 // the fields with unknown keys in the objects now open
+}
+
+func (p *parser) raw(f *field) []byte { return p.data[f.start:f.end] }
+
+func (p *parser) key(f *field) []byte { return p.keys[f.keyStart:f.keyEnd] }
+
+// parse fills the tape, or says why the message is not a JSON object.
+func (p *parser) parse(message []byte) error {
+	if len(message) > maxMessageBytes {
+		return errTooLarge
+	}
+	if !utf8.Valid(message) {
+		return errNotUTF8
+	}
+	p.data, p.keys, p.unknown = message, p.keys[:0], p.unknown[:0]
+	p.tape = append(p.tape[:0], field{node: p.root, token: tokenObject})
+
+	start := 0
+	if hasPrefix(message, byteOrderMark) {
+		start = len(byteOrderMark)
+	}
+	start = skipSpace(message, start)
+	if peek(message, start) == '{' {
+		return checkEnd(message, p.object(start, 0, 1, 0))
+	}
+	_, end := scanValue(message, start, 0)
+	return cmp.Or(checkEnd(message, end), errNotObject)
+}
+
+// checkEnd explains the result of scanning a whole message.
+func checkEnd(message []byte, end int) error {
+	switch {
+	case end == tooDeep:
+		return errTooDeep
+	case end < 0:
+		if end = ^end; end >= len(message) {
+			return errTruncated
+		}
+	default:
+		if end = skipSpace(message, end); end == len(message) {
+			return nil
+		}
+	}
+	r, _ := utf8.DecodeRune(message[end:])
+	return fmt.Errorf("the message is not JSON: unexpected %q at byte %d", r, end)
+}
+
+// object scans the object at i, which is the value of the field at parent.
+// The names of its fields start with prefixBytes bytes.
+func (p *parser) object(i int, parent int32, depth, prefixBytes int) int {
+	if depth > maxDepth {
+		return tooDeep
+	}
+	data := p.data
+	if i = skipSpace(data, i+1); peek(data, i) == '}' {
+		return i + 1
+	}
+	owner, firstUnknown := p.tape[parent].node, len(p.unknown)
+	predicted := new(*node)
+	if owner != nil {
+		predicted = &owner.first
+	}
+	for {
+		at := int32(len(p.tape))
+		p.tape = append(p.tape, field{parent: parent})
+		n := *predicted
+		if n != nil && hasPrefix(data[i:], n.quoted) {
+			i += len(n.quoted)
+		} else if n, i = p.unexpectedKey(i, owner, at); i < 0 {
+			return i
+		} else if n != nil {
+			*predicted = n
+		}
+		if n != nil {
+			p.place(n, at)
+			predicted = &n.next
+		}
+		if i = p.value(skipSpace(data, i), at, depth, prefixBytes); i < 0 {
+			return i
+		}
+		switch i = skipSpace(data, i); peek(data, i) {
+		case ',':
+			i = skipSpace(data, i+1)
+		case '}':
+			p.supersedeUnknown(firstUnknown)
+			return i + 1
+		default:
+			return ^i
+		}
+	}
+}
+
+// unexpectedKey scans the key of the field at and looks it up under owner.
+func (p *parser) unexpectedKey(i int, owner *node, at int32) (*node, int) {
+	key, _, end := scanKey(p.data, i)
+	if end < 0 {
+		return nil, end
+	}
+	start := len(p.keys)
+	p.keys = appendUnescaped(p.keys, key)
+	if owner != nil {
+		if n := owner.children[string(p.keys[start:])]; n != nil {
+			p.keys = p.keys[:start]
+			return n, end
+		}
+	}
+	p.tape[at].keyStart, p.tape[at].keyEnd = int32(start), int32(len(p.keys))
+	p.unknown = append(p.unknown, at)
+	return nil, end
+}
+
+// place gives the field at its node, superseding an earlier field that has it.
+func (p *parser) place(n *node, at int32) {
+	if n.lastField < at && p.tape[n.lastField].node == n {
+		p.tape[n.lastField].superseded = true
+	}
+	p.tape[at].node, n.lastField = n, at
+}
+
+// value scans the value of the field at.
+func (p *parser) value(start int, at int32, depth, prefixBytes int) (end int) {
+	f := &p.tape[at]
+	nameBytes := prefixBytes + int(f.keyEnd-f.keyStart)
+	if f.node != nil {
+		nameBytes += len(f.node.key)
+	}
+	f.longName = nameBytes > maxNameBytes
+	if peek(p.data, start) == '{' && !f.longName {
+		end = p.object(start, at, depth+1, nameBytes+len(column.Delimiter))
+		f = &p.tape[at] // the tape may have moved
+		f.token = tokenObject
+	} else {
+		f.token, end = scanValue(p.data, start, depth)
+	}
+	f.start, f.end, f.after = int32(start), int32(end), int32(len(p.tape))
+	return end
+}
+
+// supersedeUnknown finds the repeats among the unknown keys of an object that has ended.
+func (p *parser) supersedeUnknown(first int) {
+	fields := p.unknown[first:]
+	if p.unknown = p.unknown[:first]; len(fields) < 2 {
+		return
+	}
+	compare := func(a, b int32) int { return bytes.Compare(p.key(&p.tape[a]), p.key(&p.tape[b])) }
+	slices.SortFunc(fields, func(a, b int32) int { return cmp.Or(compare(a, b), cmp.Compare(a, b)) })
+	for i, at := range fields[1:] {
+		p.tape[fields[i]].superseded = compare(fields[i], at) == 0
+	}
+}
+
+// appendName appends the flattened name of the field at.
+func (p *parser) appendName(dst []byte, at int32) []byte {
+	f := &p.tape[at]
+	if f.parent != 0 {
+		dst = append(p.appendName(dst, f.parent), column.Delimiter...)
+	}
+	if f.node != nil {
+		return append(dst, f.node.key...)
+	}
+	return append(dst, p.key(f)...)
+}
+
+// live yields the fields from first up to after, but for superseded ones and
+// all that is inside them.
+func (p *parser) live(first, after int32) func(yield func(int32, *field) bool) {
+	return func(yield func(int32, *field) bool) {
+		for at := first; at < after; at++ {
+			if f := &p.tape[at]; f.superseded {
+				at = f.after - 1
+			} else if !yield(at, f) {
+				return
+			}
+		}
+	}
+}
