@@ -22,16 +22,14 @@ const (
 // hold makes sure that this broker may answer for the group, loading it if
 // need be. If it fails, the group is unloaded.
 func (g *liveGroup) hold(absent ifAbsent) error {
-	g.mu.Lock()
-	loaded, unloaded, confirmed := g.rules != nil, g.unloaded, g.confirmed
-	g.mu.Unlock()
+	confirmed, err := g.standing(absent)
 	switch {
-	case unloaded:
-		return errUnloaded
+	case err != nil:
+		return err
 	case !g.c.coordinates(g.id):
 		g.unload(ErrNotCoordinator)
 		return ErrNotCoordinator
-	case !loaded:
+	case confirmed.IsZero():
 		return g.load(absent)
 	case time.Since(confirmed) >= claimLifetime:
 		return g.confirm()
@@ -39,18 +37,26 @@ func (g *liveGroup) hold(absent ifAbsent) error {
 	return nil
 }
 
+// standing returns when the claim was last known to stand, or zero before it is made.
+func (g *liveGroup) standing(absent ifAbsent) (confirmed time.Time, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case g.unloaded == nil:
+		return g.confirmed, nil
+	case absent == refuse && errors.Is(g.unloaded, ErrNotFound):
+		return time.Time{}, ErrNotFound
+	}
+	return time.Time{}, errUnloaded
+}
+
 // load claims the group and reads it. The claim is a write even if the record
 // names this broker already, for it fences all that an earlier claim has in flight.
 func (g *liveGroup) load(absent ifAbsent) error {
 	g.turn.Lock()
 	defer g.turn.Unlock()
-	g.mu.Lock()
-	loaded, unloaded := g.rules != nil, g.unloaded
-	g.mu.Unlock()
-	if unloaded {
-		return errUnloaded
-	} else if loaded {
-		return nil // by the request ahead of this one
+	if confirmed, err := g.standing(absent); err != nil || !confirmed.IsZero() {
+		return err // the request ahead of this one has done the work
 	}
 
 	ctx, cancel := context.WithTimeout(g.c.lifetime, catalogTimeout)
@@ -77,7 +83,7 @@ func (g *liveGroup) load(absent ifAbsent) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.rules, g.confirmed = rules, started
-	if !g.unloaded {
+	if g.unloaded == nil {
 		g.setTimer()
 	}
 	return nil

@@ -27,8 +27,8 @@ type liveGroup struct {
 	// mu is never held across I/O, so a heartbeat does not wait for a write.
 	mu        sync.Mutex
 	rules     *classic.Group // nil until loaded
-	unloaded  bool
-	confirmed time.Time // the claim still stood at this time
+	unloaded  error          // why, once it is
+	confirmed time.Time      // the claim still stood at this time
 	tickets   classic.Ticket
 	waiting   map[classic.Ticket]chan<- classic.Reply
 	timer     *time.Timer
@@ -46,7 +46,7 @@ type step func(now time.Time, rules *classic.Group) error
 func (g *liveGroup) inMemory(run step) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.unloaded || g.rules == nil {
+	if g.unloaded != nil || g.rules == nil {
 		return errUnloaded
 	}
 	defer g.setTimer()
@@ -138,7 +138,7 @@ func (g *liveGroup) unload(cause error) {
 	g.c.forget(g)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.unloaded = true
+	g.unloaded = cause
 	if g.timer != nil {
 		g.timer.Stop()
 	}

@@ -1,0 +1,12 @@
+package group
+
+import (
+	"context"
+	"time"
+)
+
+// Sweep runs the upkeep of offsets as if the time were now.
+func (c *Coordinator) Sweep(ctx context.Context, now time.Time) error { return c.sweep(ctx, now) }
+
+// InMemory counts the groups that are loaded.
+func (c *Coordinator) InMemory() int { return len(c.inMemory()) }
