@@ -81,7 +81,7 @@ linters:
     depguard:
       rules:
         ground:
-          files: ["**/internal/{buffer,catalog,codec,store}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{buffer,catalog,codec,periodic,store}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: &internal
             - pkg: github.com/penstock-io/penstock/internal
@@ -90,17 +90,18 @@ linters:
             - &buffer github.com/penstock-io/penstock/internal/buffer
             - &catalog github.com/penstock-io/penstock/internal/catalog
             - &codec github.com/penstock-io/penstock/internal/codec
+            - &periodic github.com/penstock-io/penstock/internal/periodic
             - &store github.com/penstock-io/penstock/internal/store
         files:
           files: ["**/internal/{batch,cluster,files,topic}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *store]
+          allow: [*buffer, *catalog, *codec, *periodic, *store]
         log:
           files: ["**/internal/log/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *store,
+          allow: [*buffer, *catalog, *codec, *periodic, *store,
             &batch github.com/penstock-io/penstock/internal/batch,
             &cluster github.com/penstock-io/penstock/internal/cluster,
             &files github.com/penstock-io/penstock/internal/files,
@@ -114,7 +115,7 @@ linters:
           files: ["**/internal/table/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *store, *batch, *cluster, *files, *topic,
+          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic,
             &log github.com/penstock-io/penstock/internal/log,
             &duck github.com/penstock-io/penstock/internal/duck,
             &expand github.com/penstock-io/penstock/internal/expand]
@@ -122,13 +123,13 @@ linters:
           files: ["**/internal/{group,ingest,query}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
+          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
             &table github.com/penstock-io/penstock/internal/table]
         doors:
           files: ["**/internal/{httpapi,kafka}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand, *table,
+          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand, *table,
             github.com/penstock-io/penstock/internal/group,
             github.com/penstock-io/penstock/internal/ingest,
             github.com/penstock-io/penstock/internal/query]
