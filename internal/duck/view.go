@@ -1,0 +1,86 @@
+package duck
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// View is a named relation: the rows of its files, then those of its parts.
+type View struct {
+	Schema, Name string
+	Columns      *arrow.Schema
+	Files        []FileGroup
+	Parts        []Part
+	// PartRows estimates the rows in all the parts, for the planner. Zero means unknown.
+	PartRows int64
+	// Outline, in place of all the above, makes an empty view that is only there to be listed.
+	Outline []Column
+}
+
+// FileGroup is Parquet files of one schema. The columns they hold are cast to
+// the view's types, and the others are NULL.
+type FileGroup struct {
+	Paths   []string
+	Columns []string
+}
+
+// Part yields the given columns, in that order, in batches of at most
+// BatchRows rows. A batch need be valid only until the next, and its text must
+// be UTF-8. Parts are scanned in parallel, each any number of times.
+type Part = func(ctx context.Context, columns []int) iter.Seq2[arrow.RecordBatch, error]
+
+// BatchRows is the most rows that DuckDB takes at once.
+const BatchRows = 2048
+
+// viewBody returns the query behind v. Each group of files is read and cast by
+// itself: read together, all would take the types of the first.
+func (s *Session) viewBody(v View) (string, error) {
+	if v.Outline != nil {
+		return emptyBody(v.Outline), nil
+	}
+	columns, err := describeFields(v.Columns.Fields())
+	if err != nil {
+		return "", err
+	}
+	var selects []string
+	for _, group := range v.Files {
+		if len(group.Paths) > 0 {
+			selects = append(selects, fmt.Sprintf("SELECT %s FROM read_parquet(%s, hive_partitioning = false)",
+				castList(columns, group.Columns), textList(group.Paths)))
+		}
+	}
+	if len(v.Parts) > 0 {
+		function, err := s.register(v)
+		if err != nil {
+			return "", err
+		}
+		selects = append(selects, "SELECT * FROM "+function+"()")
+	}
+	if len(selects) == 0 {
+		return emptyBody(columns), nil
+	}
+	return strings.Join(selects, " UNION ALL "), nil
+}
+
+func emptyBody(columns []Column) string { return "SELECT " + castList(columns, nil) + " WHERE false" }
+
+// castList selects every column with its type, as NULL unless it is among held.
+func castList(columns []Column, held []string) string {
+	values := make(map[string]string, len(held))
+	for _, name := range held {
+		values[name] = QuoteName(name)
+	}
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		value, ok := values[c.Name]
+		if !ok {
+			value = "NULL"
+		}
+		items[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", value, c.Type, QuoteName(c.Name))
+	}
+	return strings.Join(items, ", ")
+}
