@@ -172,6 +172,9 @@ func MakeFolder(folder string) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	if info, err := os.Stat(folder); err == nil && !info.IsDir() {
+		return &os.PathError{Op: "mkdir", Path: folder, Err: syscall.ENOTDIR}
+	}
 	// One that exists may be a crashed run's, made but not yet synced. Its
 	// parent may also be a folder that we have no right to open.
 	if syncErr := syncFolder(parent); err == nil || !errors.Is(syncErr, fs.ErrPermission) {

@@ -1,0 +1,228 @@
+package storetest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/penstock-io/penstock/internal/buffer"
+	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/store"
+)
+
+// Contract tests the promises of store.Store, and those of store.Directory
+// where the store is one. open returns an empty store.
+func Contract(t *testing.T, open func(*testing.T) store.Store) {
+	for name, test := range map[string]func(*testing.T, store.Store){
+		"a file reads back from any position": readsBack,
+		"a read past the end is cut short":    readsPastTheEnd,
+		"a file may be empty":                 emptyFile,
+		"a missing file is ErrNotFound":       missingFile,
+		"an error from fill is returned":      fillFails,
+		"deleting twice is no error":          deletes,
+		"a listing has one folder's files":    lists,
+		"free space is within the total":      space,
+		"a file lies at its path":             onDirectory(paths),
+		"a segment is read while it is open":  onDirectory(openSegment),
+		"a segment takes writes in any order": onDirectory(concurrentWrites),
+		"a write may have many buffers":       onDirectory(manyBuffers),
+		"a name cannot be used again":         onDirectory(namesAreUsedOnce),
+	} {
+		t.Run(name, func(t *testing.T) { test(t, open(t)) })
+	}
+}
+
+func onDirectory(test func(*testing.T, store.Directory)) func(*testing.T, store.Store) {
+	return func(t *testing.T, s store.Store) {
+		if d, is := s.(store.Directory); is {
+			test(t, d)
+		} else {
+			t.Skipf("%s is not a directory", s)
+		}
+	}
+}
+
+// Noise returns size bytes that depend only on the size, aligned for a segment.
+// They last as long as the test.
+func Noise(t testing.TB, size int) []byte {
+	pool := buffer.NewPool(buffer.PageBytes, func() bool { return false })
+	b := pool.Take(size)
+	t.Cleanup(func() {
+		b.Release()
+		pool.Close()
+	})
+	random := rand.New(rand.NewPCG(1, uint64(size)))
+	for i := range b.Bytes {
+		b.Bytes[i] = byte(random.Uint32())
+	}
+	return b.Bytes
+}
+
+// Fill returns the function with which Put writes data.
+func Fill(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// ReadAll returns a file's bytes from a position to its end.
+func ReadAll(t testing.TB, s store.Store, name string, position int64) []byte {
+	t.Helper()
+	file, err := s.Open(t.Context(), name, position)
+	check.OK(t, err)
+	defer file.Close()
+	data, err := io.ReadAll(file)
+	check.OK(t, err)
+	return data
+}
+
+// Sizes lists a folder.
+func Sizes(t testing.TB, s store.Store, folder string) map[string]int64 {
+	t.Helper()
+	sizes := map[string]int64{}
+	for info, err := range s.List(t.Context(), folder) {
+		check.OK(t, err)
+		sizes[info.Name] = info.Size
+	}
+	return sizes
+}
+
+func sameBytes(t *testing.T, got, want []byte) {
+	t.Helper()
+	if !bytes.Equal(got, want) {
+		t.Fatalf("read %d bytes that are not the %d written", len(got), len(want))
+	}
+}
+
+func readsBack(t *testing.T, s store.Store) {
+	data := Noise(t, 1<<20+17)
+	check.OK(t, s.Put(t.Context(), "a/b/c", Fill(data)))
+	for _, position := range []int{0, 1, store.Alignment, len(data) - 1, len(data)} {
+		sameBytes(t, ReadAll(t, s, "a/b/c", int64(position)), data[position:])
+	}
+	for _, part := range []span{{0, 1}, {3, 5000}, {store.Alignment, 1 << 20}, {0, int64(len(data))}} {
+		p := Noise(t, int(part.end-part.start))
+		clear(p)
+		n, err := s.ReadAt(t.Context(), "a/b/c", p, part.start)
+		check.OK(t, err)
+		sameBytes(t, p[:n], data[part.start:part.end])
+	}
+}
+
+func readsPastTheEnd(t *testing.T, s store.Store) {
+	data := Noise(t, 3*store.Alignment+17)
+	check.OK(t, s.Put(t.Context(), "a/b", Fill(data)))
+	for _, size := range []int{len(data) + 1, 1 << 20} { // the second suits direct I/O
+		for _, position := range []int{0, store.Alignment, len(data), 1 << 20} {
+			p := Noise(t, size)
+			n, err := s.ReadAt(t.Context(), "a/b", p, int64(position))
+			check.Is(t, err, io.EOF)
+			sameBytes(t, p[:n], data[min(position, len(data)):])
+		}
+	}
+}
+
+func emptyFile(t *testing.T, s store.Store) {
+	check.OK(t, s.Put(t.Context(), "a/b", Fill(nil)))
+	sameBytes(t, ReadAll(t, s, "a/b", 0), nil)
+	check.Same(t, "files", Sizes(t, s, "a"), map[string]int64{"a/b": 0})
+}
+
+func missingFile(t *testing.T, s store.Store) {
+	_, err := s.Open(t.Context(), "a/b", 0)
+	check.Is(t, err, store.ErrNotFound)
+	_, err = s.ReadAt(t.Context(), "a/b", make([]byte, 1), 0)
+	check.Is(t, err, store.ErrNotFound)
+}
+
+func fillFails(t *testing.T, s store.Store) {
+	own := errors.New("nothing to write")
+	check.Is(t, s.Put(t.Context(), "a/b", func(io.Writer) error { return own }), own)
+	check.OK(t, s.Delete(t.Context(), "a/b"))
+	check.Same(t, "files", Sizes(t, s, "a"), map[string]int64{})
+}
+
+func deletes(t *testing.T, s store.Store) {
+	check.OK(t, s.Put(t.Context(), "a/b", Fill([]byte("x"))))
+	check.OK(t, s.Delete(t.Context(), "a/b"))
+	check.OK(t, s.Delete(t.Context(), "a/b"))
+	missingFile(t, s)
+}
+
+func lists(t *testing.T, s store.Store) {
+	for _, name := range []string{"a/1", "a/22", "a/deeper/3", "ab/4"} {
+		check.OK(t, s.Put(t.Context(), name, Fill([]byte(name))))
+	}
+	check.Same(t, "files", Sizes(t, s, "a"), map[string]int64{"a/1": 3, "a/22": 4})
+	check.Same(t, "files of a missing folder", Sizes(t, s, "none"), map[string]int64{})
+	for range s.List(t.Context(), "a") {
+		break // an iterator that went on would panic
+	}
+}
+
+func space(t *testing.T, s store.Store) {
+	found, err := s.Space()
+	check.OK(t, err)
+	if found.FreeBytes < 0 || found.FreeBytes > found.TotalBytes {
+		t.Errorf("got %+v", found)
+	}
+}
+
+func paths(t *testing.T, d store.Directory) {
+	check.OK(t, d.Put(t.Context(), "a/b", Fill([]byte("x"))))
+	sameBytes(t, check.Must(os.ReadFile(d.Path("a/b"))), []byte("x"))
+}
+
+func openSegment(t *testing.T, d store.Directory) {
+	data := Noise(t, 2*store.Alignment)
+	s := check.Must(d.CreateSegment(t.Context(), "log/a", 1<<20))
+	for at := 0; at < len(data); at += store.Alignment {
+		end := at + store.Alignment
+		check.OK(t, s.WriteAt([][]byte{data[at:end]}, int64(at)))
+		check.OK(t, s.Sync())
+		p := make([]byte, end)
+		check.Must(d.ReadAt(t.Context(), "log/a", p, 0))
+		sameBytes(t, p, data[:end])
+	}
+	check.OK(t, s.Close(int64(len(data))))
+	check.Same(t, "sizes once closed", Sizes(t, d, "log"), map[string]int64{"log/a": int64(len(data))})
+}
+
+func concurrentWrites(t *testing.T, d store.Directory) {
+	data := Noise(t, 16*store.Alignment)
+	s := check.Must(d.CreateSegment(t.Context(), "log/a", int64(len(data)/2))) // it outgrows the hint
+	var writers sync.WaitGroup
+	for end := len(data); end > 0; end -= store.Alignment {
+		writers.Go(func() {
+			start := end - store.Alignment
+			if err := errors.Join(s.WriteAt([][]byte{data[start:end]}, int64(start)), s.Sync()); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	check.OK(t, s.Close(int64(len(data))))
+	sameBytes(t, ReadAll(t, d, "log/a", 0), data)
+}
+
+func manyBuffers(t *testing.T, d store.Directory) {
+	data := Noise(t, 1100*store.Alignment) // more than one system call takes
+	s := check.Must(d.CreateSegment(t.Context(), "log/a", 0))
+	check.OK(t, s.WriteAt(slices.Collect(slices.Chunk(data, store.Alignment)), 0))
+	check.OK(t, s.Close(int64(len(data))))
+	sameBytes(t, ReadAll(t, d, "log/a", 0), data)
+}
+
+func namesAreUsedOnce(t *testing.T, d store.Directory) {
+	check.OK(t, d.Put(t.Context(), "a/b", Fill([]byte("first"))))
+	check.Is(t, d.Put(t.Context(), "a/b", Fill([]byte("second"))), os.ErrExist)
+	_, err := d.CreateSegment(t.Context(), "a/b", 0)
+	check.Is(t, err, os.ErrExist)
+	sameBytes(t, ReadAll(t, d, "a/b", 0), []byte("first"))
+}
