@@ -1,7 +1,7 @@
 // Package expand turns JSON messages into the rows of a table. Every message
 // is one row, whatever it holds; docs/tables.md has the rules.
 //
-// An Inferrer finds the schema that messages need, and an Expander fills
+// An Inferrer finds the schema that messages need, and Batches fills
 // columns under a schema that it never changes. A schema is settled for a
 // message if observing the message would not change it. From then on the
 // message gives the same row under every schema that follows, but for wider
@@ -18,9 +18,9 @@ import (
 // ErrUnsettled means that a message needs a column that is new or wider.
 var ErrUnsettled = errors.New("a message needs a new or wider column")
 
-// Expander appends messages to a Builder as rows. It reads only the values
+// expander appends messages to a Builder as rows. It reads only the values
 // that the Builder's columns depend on.
-type Expander struct {
+type expander struct {
 	parser
 	scalar scalar
 
@@ -34,10 +34,9 @@ type Expander struct {
 	leftovers leftovers
 }
 
-// NewExpander returns an Expander that fills b, whose columns are among those of schema.
-func NewExpander(schema column.Schema, b *column.Builder) *Expander {
+func newExpander(schema column.Schema, b *column.Builder) *expander {
 	root, fields := newTree(schema)
-	e := &Expander{parser: parser{root: root}, builder: b, full: room(schema) <= 0}
+	e := &expander{parser: parser{root: root}, builder: b, full: room(schema) <= 0}
 	e.leftovers.extra, e.leftovers.reason = b.Vector(column.ExtraID), b.Vector(column.ErrorID)
 	e.needsAll = e.leftovers.extra != nil || e.leftovers.reason != nil
 	e.needsMessage = e.needsAll
@@ -48,10 +47,8 @@ func NewExpander(schema column.Schema, b *column.Builder) *Expander {
 	return e
 }
 
-// Append adds the row for m. It fails only with ErrUnsettled, and the Builder
-// must then be discarded. It notices every message for which the schema is not
-// settled if the Builder has _extra or _error.
-func (e *Expander) Append(m *column.Message) error {
+// append adds the row for m. It fails only with ErrUnsettled, which spoils the batch.
+func (e *expander) append(m *column.Message) error {
 	row := e.builder.StartRow(m)
 	if m.Value == nil || !e.needsMessage {
 		return nil
@@ -87,7 +84,7 @@ func (e *Expander) Append(m *column.Message) error {
 }
 
 // fill puts a value in its column, and reports whether the column's shape is settled for it.
-func (e *Expander) fill(row int, at int32, f *field) bool {
+func (e *expander) fill(row int, at int32, f *field) bool {
 	n := f.node
 	if n.vector != nil {
 		n.vector.PadTo(row)
@@ -109,7 +106,7 @@ func (e *Expander) fill(row int, at int32, f *field) bool {
 }
 
 // wantsColumns reports whether the field at, or one inside it, would make a column.
-func (e *Expander) wantsColumns(at int32) bool {
+func (e *expander) wantsColumns(at int32) bool {
 	for _, f := range e.live(at, e.tape[at].after) {
 		if f.wantsColumn() {
 			return true
@@ -119,6 +116,6 @@ func (e *Expander) wantsColumns(at int32) bool {
 }
 
 // mayHaveColumn reports whether the limits allow a new column at or inside f.
-func (e *Expander) mayHaveColumn(f *field) bool {
+func (e *expander) mayHaveColumn(f *field) bool {
 	return !e.full && !f.longName && (f.node != nil || e.tape[f.parent].node.takesKeys())
 }

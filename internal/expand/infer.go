@@ -11,8 +11,8 @@ import (
 // fields once its table is full.
 const maxDraftKeys = 100_000
 
-// Inferrer works out the schema that a run of messages needs. Afterwards an
-// Expander with that schema takes every one of them.
+// Inferrer works out the schema that a run of messages needs. That schema is
+// settled for every one of them.
 type Inferrer struct {
 	parser
 	scalar scalar

@@ -12,7 +12,7 @@ import (
 
 // maxExtraBytes bounds _extra, in which each name repeats the keys above it.
 // Past it, _extra holds the message instead of its fields.
-const maxExtraBytes = 2 * maxMessageBytes
+func maxExtraBytes(message []byte) int { return 1<<20 + 2*len(message) }
 
 var nameSeed = maphash.MakeSeed()
 
@@ -24,7 +24,9 @@ type leftovers struct {
 	strays  []int32 // fields that the limits leave without a column
 
 	text, name []byte
-	taken      map[uint64]bool // hashes of the names in this row's _extra
+	// taken has the hashes of the names in this row's _extra, each with the
+	// next suffix to try, since very many paths can flatten to one name.
+	taken map[uint64]int64
 }
 
 func (l *leftovers) reset() { l.misfits, l.strays = l.misfits[:0], l.strays[:0] }
@@ -83,7 +85,7 @@ func (l *leftovers) spellMisfits(p *parser) {
 func (l *leftovers) spellFields(p *parser) {
 	// Clearing a map takes as long as the largest it has been.
 	if l.taken == nil || len(l.taken) > maxColumns {
-		l.taken = map[uint64]bool{}
+		l.taken = map[uint64]int64{}
 	}
 	clear(l.taken)
 	l.text = append(l.text[:0], '{')
@@ -93,7 +95,7 @@ func (l *leftovers) spellFields(p *parser) {
 	}
 	for _, at := range l.strays {
 		l.name = p.appendName(l.name[:0], at)
-		if l.spellField(p, at); len(l.text) > maxExtraBytes {
+		if l.spellField(p, at); len(l.text) > maxExtraBytes(p.data) {
 			l.spellMessage(p.data)
 			return
 		}
@@ -103,13 +105,14 @@ func (l *leftovers) spellFields(p *parser) {
 
 // spellField adds a value under l.name, with a suffix if the row has that name already.
 func (l *leftovers) spellField(p *parser, at int32) {
-	plain := len(l.name)
-	hash := maphash.Bytes(nameSeed, l.name)
-	for suffix := int64(2); l.taken[hash]; suffix++ {
-		l.name = strconv.AppendInt(append(l.name[:plain], '_'), suffix, 10)
+	plain, plainHash := len(l.name), maphash.Bytes(nameSeed, l.name)
+	hash := plainHash
+	for l.taken[hash] != 0 {
+		l.name = strconv.AppendInt(append(l.name[:plain], '_'), l.taken[plainHash], 10)
+		l.taken[plainHash]++
 		hash = maphash.Bytes(nameSeed, l.name)
 	}
-	l.taken[hash] = true
+	l.taken[hash] = 2
 	l.text = append(appendQuoted(l.text, l.name), ':')
 	l.text = append(appendJSON(l.text, p.raw(&p.tape[at])), ',')
 }

@@ -51,6 +51,10 @@ func (s *shredder) write(chunk file.ColumnChunkWriter, values arrow.Array, rows 
 		s.levelValues(values)
 	}
 	s.bytes = 8 * len(s.present)
+	if isList {
+		// Null elements cost the file nothing, but a reader must hold them.
+		s.bytes = 8 * len(s.definitions)
+	}
 	return s.writeValues(chunk, values)
 }
 

@@ -4,6 +4,7 @@
 package parquetfile
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -27,7 +28,7 @@ const (
 
 // Writer writes one file.
 type Writer struct {
-	out     io.Writer
+	out     sink
 	columns []column.Column
 
 	file                  *file.Writer // made from the first rows, which decide the encodings
@@ -38,13 +39,31 @@ type Writer struct {
 
 // NewWriter returns a writer of the given columns.
 func NewWriter(out io.Writer, columns []column.Column) *Writer {
-	// The wrapper keeps the Parquet library from closing out.
-	return &Writer{out: struct{ io.Writer }{out}, columns: columns}
+	return &Writer{out: sink{to: out}, columns: columns}
+}
+
+// sink keeps the first error in writing, whose cause the Parquet library does
+// not always pass on. It also keeps the library from closing the file.
+type sink struct {
+	to  io.Writer
+	err error
+}
+
+func (s *sink) Write(p []byte) (n int, _ error) {
+	if s.err == nil {
+		n, s.err = s.to.Write(p)
+	}
+	return n, s.err
 }
 
 // Write adds rows, matching columns by name. Those that rows lacks are NULL,
 // and those of an earlier, narrower type are widened.
-func (w *Writer) Write(rows arrow.RecordBatch) (err error) {
+func (w *Writer) Write(rows arrow.RecordBatch) error {
+	err := w.write(rows)
+	return cmp.Or(w.out.err, err)
+}
+
+func (w *Writer) write(rows arrow.RecordBatch) (err error) {
 	arrays := w.match(rows)
 	if err := w.open(arrays); err != nil {
 		return err
@@ -100,14 +119,15 @@ func (w *Writer) open(sample []arrow.Array) error {
 	for i, values := range sample {
 		options = append(options, encodingFor(w.columns[i], values)...)
 	}
-	w.file, err = file.NewParquetWriterWithError(w.out, root, file.WithWriterProps(parquet.NewWriterProperties(options...)))
+	w.file, err = file.NewParquetWriterWithError(&w.out, root, file.WithWriterProps(parquet.NewWriterProperties(options...)))
 	return err
 }
 
 // Close finishes the file.
 func (w *Writer) Close() error {
-	if err := w.open(nil); err != nil {
-		return err
+	err := w.open(nil)
+	if err == nil {
+		err = w.file.Close()
 	}
-	return w.file.Close()
+	return cmp.Or(w.out.err, err)
 }

@@ -1,0 +1,124 @@
+package expand
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet/file"
+
+	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/expand/column"
+	"github.com/penstock-io/penstock/internal/expand/parquetfile"
+)
+
+func encode(t *testing.T, out io.Writer, schema column.Schema, messages []string) error {
+	w := parquetfile.NewWriter(out, schema.Columns())
+	for batch, err := range Batches(t.Context(), schema, schema.Columns(), stream(messages)) {
+		check.OK(t, err)
+		if err := w.Write(batch); err != nil {
+			return err
+		}
+	}
+	return w.Close()
+}
+
+func createFile(t *testing.T, fill func(io.Writer) error) (path string) {
+	out := check.Must(os.Create(filepath.Join(t.TempDir(), "rows.parquet")))
+	check.OK(t, errors.Join(fill(out), out.Close()))
+	return out.Name()
+}
+
+func writeFile(t *testing.T, schema column.Schema, messages ...string) (path string) {
+	return createFile(t, func(out io.Writer) error { return encode(t, out, schema, messages) })
+}
+
+func readFile(t *testing.T, path string) (rows []row) {
+	check.OK(t, parquetfile.Read(t.Context(), path, func(batch arrow.RecordBatch) error {
+		rows = appendRows(rows, batch)
+		return nil
+	}))
+	return rows
+}
+
+func openFile(t *testing.T, path string) *file.Reader {
+	f := check.Must(file.OpenParquetFile(path, false))
+	t.Cleanup(func() { f.Close() })
+	return f
+}
+
+func TestParquetKeepsEveryRow(t *testing.T) {
+	forSeeds(t, 40, func(t *testing.T, _ generator, messages []string) {
+		schema := infer(column.Schema{}, messages...)
+		check.Same(t, "rows", readFile(t, writeFile(t, schema, messages...)), project(t, schema, schema.Columns(), messages))
+	})
+}
+
+func TestCopyingWidensAndPads(t *testing.T) {
+	old := []string{`{"d":-3,"w":-9223372036854775808,"ds":[1,null],"ws":[-2]}`, `{}`}
+	narrow := infer(column.Schema{}, old...)
+	wide := infer(narrow, `{"d":0.5,"w":9223372036854775808,"ds":[0.5],"ws":[9223372036854775808],"s":"x","l":[true]}`)
+	copied := createFile(t, func(out io.Writer) error {
+		w := parquetfile.NewWriter(out, wide.Columns())
+		return errors.Join(parquetfile.Read(t.Context(), writeFile(t, narrow, old...), w.Write), w.Close())
+	})
+	check.Same(t, "rows", readFile(t, copied), project(t, wide, wide.Columns(), old))
+
+	root := openFile(t, copied).MetaData().Schema.Root()
+	for i, c := range wide.Columns() {
+		check.Equal(t, "field id of "+c.Name, root.Field(i).FieldID(), int32(c.ID))
+	}
+}
+
+// The first rows earn a dictionary that the rest outgrow. Statistics must
+// outlast the batches that they came from, or readers would skip rows.
+func TestALongFileHasItsRowsAndTrueStatistics(t *testing.T) {
+	messages := slices.Repeat([]string{`{"s":"m","e":"x"}`}, 130_000)
+	for i := 3000; i < 60_000; i++ {
+		messages[i] = fmt.Sprintf(`{"s":"m%d","e":"x"}`, i)
+	}
+	messages[5], messages[6] = `{"s":"a","e":""}`, `{"s":"z"}`
+	schema := infer(column.Schema{}, messages[0])
+	path := writeFile(t, schema, messages...)
+	check.Equal(t, "rows are kept", slices.EqualFunc(readFile(t, path), project(t, schema, schema.Columns(), messages),
+		func(a, b row) bool { return a["s"] == b["s"] && a["e"] == b["e"] && a["_offset"] == b["_offset"] }), true)
+
+	meta := openFile(t, path).MetaData()
+	check.Equal(t, "row groups", meta.NumRowGroups(), 2)
+	for name, want := range map[string]string{"s": "a to z", "e": " to x"} {
+		stats := check.Must(check.Must(meta.RowGroup(0).ColumnChunk(meta.Schema.ColumnIndexByName(name))).Statistics())
+		check.Equal(t, "range of "+name, fmt.Sprintf("%s to %s", stats.EncodeMin(), stats.EncodeMax()), want)
+	}
+}
+
+func TestNullElementsFillARowGroup(t *testing.T) {
+	messages := slices.Repeat(each("[1"+strings.Repeat(",null", 200_000)+"]"), 30)
+	path := writeFile(t, infer(column.Schema{}, messages[0]), messages...)
+	check.Equal(t, "row groups", openFile(t, path).NumRowGroups(), 2)
+}
+
+// fullDisk takes that many bytes.
+type fullDisk int
+
+func (room *fullDisk) Write(p []byte) (int, error) {
+	if *room -= fullDisk(len(p)); *room < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return len(p), nil
+}
+
+func TestAFailedWriteIsReportedWhereverItFalls(t *testing.T) {
+	messages := slices.Repeat([]string{`{"s":"x","n":[1]}`}, 20)
+	schema := infer(column.Schema{}, messages...)
+	size := check.Must(os.Stat(writeFile(t, schema, messages...))).Size()
+	for short := int64(1); short <= size; short += 3 {
+		room := fullDisk(size - short)
+		check.Is(t, encode(t, &room, schema, messages), io.ErrShortWrite)
+	}
+}
