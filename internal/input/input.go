@@ -63,8 +63,9 @@ type splitter interface {
 
 // Reader reads the messages of one input.
 type Reader struct {
-	format   Format
-	splitter splitter
+	undecided bool
+	format    Format
+	splitter  splitter
 }
 
 // Open reads enough of r to know its compression, encoding and format.
@@ -85,7 +86,7 @@ func Open(r io.Reader, opts Options) (*Reader, error) {
 	}
 	line := opts.SkipLines + 1
 	if opts.Format == Lines {
-		return &Reader{Lines, &lineSplitter{r: buffered, line: line, verbatim: verbatim}}, nil
+		return &Reader{format: Lines, splitter: &lineSplitter{r: buffered, line: line, verbatim: verbatim}}, nil
 	}
 
 	head, rest := readAhead(buffered, sampleBytes, opts.Live)
@@ -99,20 +100,23 @@ func Open(r io.Reader, opts Options) (*Reader, error) {
 	}
 	switch format {
 	case JSON:
-		return &Reader{JSON, &jsonSplitter{r: buffered, line: line, unwrap: isArrayOfMessages(head.data)}}, nil
+		return &Reader{format: JSON, splitter: &jsonSplitter{r: buffered, line: line, unwrap: isArrayOfMessages(head.data)}}, nil
 	case CSV:
 		s, err := newCSVSplitter(buffered, line, head, opts)
 		if err != nil {
 			return nil, err
 		}
-		return &Reader{CSV, s}, nil
+		return &Reader{format: CSV, splitter: s}, nil
 	default:
-		return &Reader{Lines, &lineSplitter{r: buffered, line: line}}, nil
+		return &Reader{undecided: head.whole && len(head.data) == 0, format: Lines, splitter: &lineSplitter{r: buffered, line: line}}, nil
 	}
 }
 
 // Format is the format being read; never Auto.
 func (r *Reader) Format() Format { return r.format }
+
+// Undecided reports an input so empty that nothing showed its format.
+func (r *Reader) Undecided() bool { return r.undecided }
 
 // Next returns the next message, which the caller may keep, or io.EOF.
 func (r *Reader) Next(maxBytes int) (Message, error) {
