@@ -2,6 +2,7 @@ package batch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -53,6 +54,9 @@ func (f *inflater) decoder(codec Codec, compressed []byte) (_ io.Reader, err err
 		f.snappy.reset(compressed)
 		return &f.snappy, nil
 	case LZ4:
+		if !independentLZ4(compressed) {
+			return nil, errors.New("they are not an LZ4 frame of independent blocks")
+		}
 		if f.lz4 == nil {
 			f.lz4 = lz4.NewReader(nil)
 		}
@@ -70,6 +74,13 @@ func (f *inflater) decoder(codec Codec, compressed []byte) (_ io.Reader, err err
 	default:
 		return nil, fmt.Errorf("there is no codec %d", codec)
 	}
+}
+
+// independentLZ4 reports whether data starts the one kind of frame that the
+// Java consumer reads. The decoder takes others too.
+func independentLZ4(data []byte) bool {
+	const magic, independentBit = "\x04\x22\x4d\x18", 0x20
+	return len(data) > len(magic) && string(data[:len(magic)]) == magic && data[len(magic)]&independentBit != 0
 }
 
 func (f *inflater) close() {

@@ -19,6 +19,7 @@ const (
 const (
 	firstWindowBytes = 128 << 10
 	maxKeptBytes     = 4 << 20 // a pooled reader drops memory that grew past this
+	maxKeptHeaders   = 1 << 10
 )
 
 // Records yields the batch's records in order, with their own offsets and
@@ -59,7 +60,7 @@ type reader struct {
 var readers = sync.Pool{New: func() any { return new(reader) }}
 
 func openReader(b Batch) *reader {
-	r := readers.Get().(*reader) //nolint:errcheck,forcetypeassert // the pool holds nothing else
+	r := readers.Get().(*reader)
 	r.err, r.source, r.unread, r.inflated = nil, nil, nil, 0
 	if b.Codec() == None {
 		r.unread = b[HeaderBytes:]
@@ -75,6 +76,9 @@ func (r *reader) close() {
 	if len(r.window) > maxKeptBytes {
 		r.window = nil
 	}
+	if cap(r.record.Headers) > maxKeptHeaders {
+		r.record.Headers = nil
+	}
 	r.inflater.close()
 	readers.Put(r)
 }
@@ -88,7 +92,7 @@ func (r *reader) next() bool {
 		return false
 	}
 	size, n := binary.Varint(r.unread)
-	if n <= 0 || size <= 0 {
+	if n <= 0 || n > binary.MaxVarintLen32 || size <= 0 {
 		return r.fail(fmt.Errorf("%w: a record has no valid length", ErrInvalid))
 	}
 	r.unread = r.unread[n:]
@@ -100,8 +104,8 @@ func (r *reader) next() bool {
 			return r.fail(fmt.Errorf("%w: a record claims %d bytes and has %d", ErrInvalid, size, len(r.unread)))
 		}
 	}
-	if !r.record.parse(r.unread[:size]) {
-		return r.fail(fmt.Errorf("%w: a record's fields do not add up to its length", ErrInvalid))
+	if err := r.record.parse(r.unread[:size]); err != nil {
+		return r.fail(err)
 	}
 	r.unread = r.unread[size:]
 	return true
@@ -132,7 +136,7 @@ func (r *reader) fill(want int) {
 		switch r.inflated += int64(n); {
 		case r.inflated > MaxInflatedBytes:
 			r.err = fmt.Errorf("%w: it inflates past the limit of %d bytes", ErrTooLarge, MaxInflatedBytes)
-		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a stream cut short
+		case err == io.EOF: // a wrapped EOF is a stream cut short
 			r.source = nil
 		case errors.Is(err, ErrTooLarge):
 			r.err = err

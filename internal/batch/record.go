@@ -1,6 +1,9 @@
 package batch
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"fmt"
+)
 
 // Record is one message.
 type Record struct {
@@ -15,24 +18,36 @@ type Header struct {
 	Key, Value []byte
 }
 
-// parse fills in r from a record's bytes after its length, with the offset
-// and the timestamp as deltas. It reports whether they are exactly one record.
-func (r *Record) parse(data []byte) bool {
+// MaxHeaders bounds one record's headers. Each takes two bytes in a batch, and
+// 48 once read.
+const MaxHeaders = 1 << 19
+
+var errFields = fmt.Errorf("%w: a record's fields do not add up to its length", ErrInvalid)
+
+// parse fills in r from exactly one record's bytes after its length, with the
+// offset and the timestamp as deltas.
+func (r *Record) parse(data []byte) error {
 	f := fields{data: data, at: 1} // past the unused attributes
-	r.Timestamp = f.varint()
-	r.Offset = Offset(f.varint())
+	r.Timestamp = f.varint(binary.MaxVarintLen64)
+	r.Offset = Offset(f.varint(binary.MaxVarintLen32))
 	r.Key = f.bytes()
 	r.Value = f.bytes()
 	r.Headers = r.Headers[:0]
-	headers := f.varint()
-	for range headers {
+	headers := f.varint(binary.MaxVarintLen32)
+	if headers > MaxHeaders && headers <= int64(len(data)) {
+		return fmt.Errorf("%w: a record has %d headers, over the limit of %d", ErrTooLarge, headers, MaxHeaders)
+	}
+	for range min(headers, MaxHeaders) {
 		h := Header{Key: f.bytes(), Value: f.bytes()}
 		if h.Key == nil || f.at > len(data) {
-			return false
+			return errFields
 		}
 		r.Headers = append(r.Headers, h)
 	}
-	return headers >= 0 && f.at == len(data)
+	if headers != int64(len(r.Headers)) || f.at != len(data) {
+		return errFields
+	}
+	return nil
 }
 
 // fields walks a record. A fault moves it past the end, where it stays.
@@ -41,18 +56,19 @@ type fields struct {
 	at   int
 }
 
-func (f *fields) varint() int64 {
+// varint reads a number of up to maxBytes. A longer one would stop the Java consumer.
+func (f *fields) varint(maxBytes int) int64 {
 	if f.at < len(f.data) && f.data[f.at] < 0x80 {
 		b := int64(f.data[f.at])
 		f.at++
 		return b>>1 ^ -(b & 1)
 	}
-	return f.longVarint()
+	return f.longVarint(maxBytes)
 }
 
-func (f *fields) longVarint() int64 {
+func (f *fields) longVarint(maxBytes int) int64 {
 	if f.at < len(f.data) {
-		if v, n := binary.Varint(f.data[f.at:]); n > 0 {
+		if v, n := binary.Varint(f.data[f.at:]); n > 0 && n <= maxBytes {
 			f.at += n
 			return v
 		}
@@ -62,11 +78,11 @@ func (f *fields) longVarint() int64 {
 }
 
 func (f *fields) bytes() []byte {
-	n := f.varint()
-	if n < 0 {
+	n := f.varint(binary.MaxVarintLen32)
+	if n == -1 {
 		return nil
 	}
-	if n > int64(len(f.data)-f.at) {
+	if n < 0 || n > int64(len(f.data)-f.at) {
 		f.at = len(f.data) + 1
 		return nil
 	}

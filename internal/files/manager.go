@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -61,6 +62,9 @@ func Open(ctx context.Context, cfg Config) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
 	m := &Manager{
 		catalog: cfg.Catalog, store: cfg.Store, logger: cfg.Logger, clusterID: clusterID, deadAfter: cfg.DeadAfter,
 		committing: make(chan struct{}, 1), openSegments: map[ID]Usage{}, pins: map[uint64]Turn{},
@@ -107,10 +111,7 @@ func (m *Manager) Close(ctx context.Context) error {
 	if self.gone() {
 		return nil
 	}
-	if err := m.mark(ctx, self); err != nil {
-		return err
-	}
-	return m.fence(ctx, self)
+	return errors.Join(m.mark(ctx, self), m.fence(ctx, self))
 }
 
 // ClusterID returns the id that the catalog and the store share.

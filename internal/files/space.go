@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"math"
 	"sync/atomic"
 
 	"github.com/penstock-io/penstock/internal/store"
@@ -13,6 +14,7 @@ const maxDefaultReserveBytes = 2 << 30
 // and rewritten segments.
 type space struct {
 	reserveBytes int64
+	spareBytes   atomic.Int64
 	refusal      atomic.Pointer[error]
 }
 
@@ -32,7 +34,11 @@ func (m *Manager) measureSpace() error {
 	if err != nil {
 		return err
 	}
-	if found.TotalBytes == 0 || found.FreeBytes >= m.space.reserveBytes {
+	spare := found.FreeBytes - m.space.reserveBytes
+	if found.TotalBytes == 0 {
+		spare = math.MaxInt64
+	}
+	if m.space.spareBytes.Store(max(spare, 0)); spare >= 0 {
 		if m.space.refusal.Swap(nil) != nil {
 			m.logger.Info("there is free space again; produce is accepted")
 		}
@@ -48,6 +54,10 @@ func (m *Manager) measureSpace() error {
 
 // ReserveBytes returns the free space below which produce is refused.
 func (m *Manager) ReserveBytes() int64 { return m.space.reserveBytes }
+
+// SpareBytes returns how much more could be written before produce is refused.
+// It rests on a recent measurement.
+func (m *Manager) SpareBytes() int64 { return m.space.spareBytes.Load() }
 
 // Room returns an error that wraps store.ErrFull while produce should be
 // refused. It rests on a recent measurement.

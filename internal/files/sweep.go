@@ -38,12 +38,11 @@ type sweeper struct {
 func (m *Manager) Sweep(ctx context.Context) error {
 	m.sweeper.mu.Lock()
 	defer m.sweeper.mu.Unlock()
-	for _, step := range []func(context.Context) error{m.checkNotBehind, m.auditIfDue, m.deleteDead, m.deleteDiscarded, m.renewMark} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+	if err := m.checkNotBehind(ctx); err != nil {
+		return err
 	}
-	return nil
+	// One file that cannot be deleted must not keep the disk full of others.
+	return errors.Join(m.auditIfDue(ctx), m.deleteDead(ctx), m.deleteDiscarded(ctx), m.renewMark(ctx))
 }
 
 func (m *Manager) checkNotBehind(ctx context.Context) error {

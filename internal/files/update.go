@@ -103,6 +103,7 @@ func (a *attempt) commit(ctx context.Context, lock []string) (catalog.Version, e
 
 func (a *attempt) prepare(ctx context.Context, r catalog.Reader, b *catalog.Batch) (err error) {
 	m := a.manager
+	a.submitted = false // a catalog may ask twice within one commit
 	if a.locked {
 		found, err := readWriter(ctx, r, m.self.id)
 		if err != nil {

@@ -80,6 +80,9 @@ func (m *Manager) LocalPath(ctx context.Context, f File) (string, error) {
 	return m.directory().Path(f.Name()), nil
 }
 
+// Recheck makes the next LocalPath of a file check its checksum again.
+func (m *Manager) Recheck(f File) { m.verified.Delete(f.ID) }
+
 func (m *Manager) directory() store.Directory { return m.store.(store.Directory) }
 
 func (m *Manager) copyChecked(ctx context.Context, to io.Writer, f File) error {

@@ -161,7 +161,8 @@ func lists(t *testing.T, s store.Store) {
 	}
 	check.Same(t, "files", Sizes(t, s, "a"), map[string]int64{"a/1": 3, "a/22": 4})
 	check.Same(t, "files of a missing folder", Sizes(t, s, "none"), map[string]int64{})
-	for range s.List(t.Context(), "a") {
+	for _, err := range s.List(t.Context(), "a") {
+		check.OK(t, err)
 		break // an iterator that went on would panic
 	}
 }
