@@ -58,6 +58,15 @@ func decodeUsage(e catalog.Entry) (Usage, error) {
 	return u, nil
 }
 
+// ReadUsage returns a file's record, which has only its ID if the file is not in use.
+func ReadUsage(ctx context.Context, r catalog.Reader, id ID) (Usage, error) {
+	e, err := catalog.GetOne(ctx, r, liveKey(id))
+	if err != nil {
+		return Usage{ID: id}, err
+	}
+	return decodeUsage(e)
+}
+
 // Live yields the record of every file in use, in order of their ids.
 func Live(ctx context.Context, r catalog.Reader) iter.Seq2[Usage, error] {
 	return walkUsage(ctx, r, livePrefix)

@@ -1,0 +1,157 @@
+package log
+
+import (
+	"context"
+	"time"
+
+	"github.com/penstock-io/penstock/internal/batch"
+)
+
+// Read asks for a partition's batches from the one that holds Offset, and then has the answer.
+type Read struct {
+	Partition
+	Offset   Offset // moves past the batches that are returned
+	MaxBytes int
+
+	Bounds  Bounds
+	Batches [][]byte // each is one or more whole batches
+	Bytes   int
+	// Err is why there are no batches. A read that starts with one is passed over.
+	Err error
+}
+
+// Limits say how much a fetch waits for and returns. As in Kafka, the first
+// batch is returned even if it is over a limit, so that consumers always advance.
+type Limits struct {
+	MinBytes, MaxBytes int
+	MaxWait            time.Duration
+}
+
+// fetch is one call of Fetch.
+type fetch struct {
+	log        *Log
+	limits     Limits
+	reads      []*Read
+	partitions []*partition // one for each of reads
+
+	loan   loan
+	bytes  int
+	behind bool // some read has more to come than it got, so there is nothing to wait for
+	failed bool
+}
+
+// Fetch answers the reads once they have MinBytes, any fails, MaxWait has
+// passed or ctx ends. Their batches are valid until release is called.
+func (l *Log) Fetch(ctx context.Context, reads []Read, limits Limits) (release func()) {
+	f := &fetch{log: l, limits: limits, reads: make([]*Read, 0, len(reads)), partitions: make([]*partition, 0, len(reads))}
+	for i := range reads {
+		if r := &reads[i]; r.Err == nil {
+			f.reads, f.partitions = append(f.reads, r), append(f.partitions, l.partitions.get(r.Partition))
+		} else {
+			f.failed = true
+		}
+	}
+	if f.collect(ctx); !f.satisfied() && limits.MaxWait > 0 {
+		f.wait(ctx)
+	}
+	return func() { l.cache.takeBack(&f.loan) }
+}
+
+func (f *fetch) satisfied() bool {
+	return f.bytes >= f.limits.MinBytes || f.behind || f.failed || len(f.reads) == 0
+}
+
+func (f *fetch) wait(ctx context.Context) {
+	changed := make(chan struct{}, 1)
+	for _, p := range f.partitions {
+		p.watch(changed)
+	}
+	defer func() {
+		for _, p := range f.partitions {
+			p.unwatch(changed)
+		}
+	}()
+	timeout := time.NewTimer(f.limits.MaxWait)
+	defer timeout.Stop()
+	for {
+		if f.hasNews() {
+			if f.collect(ctx); f.satisfied() {
+				return
+			}
+		}
+		select {
+		case <-changed:
+		case <-timeout.C:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (f *fetch) hasNews() bool {
+	for i, p := range f.partitions {
+		if h := p.head.Load(); h == nil || h.end != f.reads[i].Bounds.End {
+			return true
+		}
+	}
+	return false
+}
+
+// collect adds to each read what is there now, from the cache where it can.
+func (f *fetch) collect(ctx context.Context) {
+	// The end of ctx only ends the wait: a draining broker still answers in full.
+	ctx = context.WithoutCancel(ctx)
+	heads, err := headsOf(ctx, f.log.config.Catalog, f.partitions, false)
+	var missed []int
+	for i, r := range f.reads {
+		if err != nil {
+			f.fail(r, err)
+			continue
+		}
+		switch r.Bounds = heads[i].bounds(); {
+		case r.Offset == r.Bounds.End:
+		case r.Offset < r.Bounds.Start || r.Offset > r.Bounds.End:
+			missed = append(missed, i) // only the catalog may call it out of range
+		case f.bytes > 0 && f.bytes >= f.limits.MaxBytes:
+			f.behind = true
+		case !f.log.cache.lend(&f.loan, f.partitions[i], r.Offset, func(run cachedRun) Offset { return f.take(r, run.data) }):
+			missed = append(missed, i)
+		case r.Offset < r.Bounds.End:
+			f.behind = true
+		}
+	}
+	if len(missed) > 0 {
+		f.collectStored(ctx, missed)
+	}
+}
+
+func (f *fetch) fail(r *Read, err error) {
+	if f.failed = true; r.Bytes == 0 {
+		r.Err = err // otherwise the consumer's next fetch meets it
+	}
+}
+
+// take adds to a read those of the batches in data that it wants and has room
+// for, and returns the offset that it has reached.
+func (f *fetch) take(r *Read, data []byte) Offset {
+	skipped, taken := 0, 0
+	for rest := data; len(rest) > 0; {
+		var b batch.Batch
+		b, rest, _ = batch.Cut(rest) // the framing has been checked
+		if b.EndOffset() <= r.Offset {
+			skipped += len(b)
+			continue
+		}
+		overLimit := r.Bytes+len(b) > r.MaxBytes || f.bytes+len(b) > f.limits.MaxBytes
+		if overLimit && f.bytes > 0 || b.BaseOffset() >= r.Bounds.End {
+			break
+		}
+		taken, r.Bytes, f.bytes = taken+len(b), r.Bytes+len(b), f.bytes+len(b)
+		r.Offset = b.EndOffset()
+	}
+	if taken > 0 {
+		r.Batches = append(r.Batches, data[skipped:skipped+taken])
+	}
+	return r.Offset
+}

@@ -1,0 +1,117 @@
+package log
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/penstock-io/penstock/internal/buffer"
+)
+
+const (
+	maxFlushBytes = 8 << 20
+	// maxWritingFlushes keeps the disk busy while one flush waits for its sync.
+	maxWritingFlushes     = 3
+	maxUncommittedFlushes = 64
+)
+
+// flush is the appends that one write and one sync make durable.
+type flush struct {
+	appends []*Append
+	bytes   int64 // with padding
+	pieces  []*piece
+
+	target  target
+	written chan struct{} // closed once the flush is synced or err is set
+	err     error
+}
+
+// flushAll starts a flush whenever there is work and room, and passes the flushes on in order.
+func (l *Log) flushAll(started chan<- *flush) {
+	defer close(started)
+	slots := make(chan struct{}, maxWritingFlushes)
+	for {
+		slots <- struct{}{}
+		f := newFlush(l.queue.take(maxFlushBytes))
+		if len(f.appends) == 0 {
+			return
+		}
+		f.target, f.err = l.sink.reserve(context.Background(), f.bytes)
+		l.running.Go(func() {
+			if f.err == nil {
+				f.layOut(l.memory.pool)
+				f.err = f.target.write(f.buffers())
+			}
+			if f.err != nil {
+				f.err = fmt.Errorf("%w: %w", ErrStorage, f.err)
+			}
+			close(f.written)
+			<-slots
+		})
+		started <- f
+	}
+}
+
+func newFlush(appends []*Append) *flush {
+	f := &flush{appends: appends, written: make(chan struct{})}
+	gathered := 0
+	for _, a := range appends {
+		if a.direct {
+			f.bytes += int64(len(a.frame.buffer.Padded()))
+		} else {
+			gathered += a.bytes
+		}
+	}
+	f.bytes += int64(buffer.RoundUp(gathered))
+	return f
+}
+
+// layOut gives each batch its place: large frames as they are, then one
+// buffer into which the other batches are gathered by partition.
+func (f *flush) layOut(pool *buffer.Pool) {
+	var position int64
+	var small []*Write
+	smallBytes := 0
+	for _, a := range f.appends {
+		if !a.direct {
+			small, smallBytes = append(small, a.writes...), smallBytes+a.bytes
+			continue
+		}
+		p := &piece{buffer: a.frame.buffer}
+		for _, w := range a.writes {
+			w.piece, w.position = p, position+int64(a.frame.positionOf(w.Batch))
+		}
+		f.pieces, position = append(f.pieces, p), position+int64(len(p.buffer.Padded()))
+		a.frame.buffer = nil
+	}
+	if len(small) == 0 {
+		return
+	}
+	slices.SortStableFunc(small, func(a, b *Write) int { return a.partition.compare(b.partition.Partition) })
+	p := &piece{buffer: pool.Take(smallBytes)}
+	rest := p.buffer.Padded()
+	for _, w := range small {
+		n := copy(rest, w.Batch)
+		w.Batch, w.piece, w.position = rest[:n], p, position
+		rest, position = rest[n:], position+int64(n)
+	}
+	clear(rest)
+	f.pieces = append(f.pieces, p)
+}
+
+func (f *flush) buffers() [][]byte {
+	buffers := make([][]byte, len(f.pieces))
+	for i, p := range f.pieces {
+		buffers[i] = p.buffer.Padded()
+	}
+	return buffers
+}
+
+func (f *flush) isWritten() bool {
+	select {
+	case <-f.written:
+		return true
+	default:
+		return false
+	}
+}

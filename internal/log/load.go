@@ -1,0 +1,102 @@
+package log
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/penstock-io/penstock/internal/buffer"
+	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/store"
+)
+
+const (
+	// Extents this close are read together: the bytes between cost less than another read.
+	maxGapBytes   = 16 << 10
+	maxReadBytes  = 4 << 20
+	parallelReads = 4
+	// A read this large is widened to whole blocks, which lets it bypass the page cache.
+	minAlignedBytes = 256 << 10
+)
+
+// load is an extent to read from the store, and then its verified batches or an error.
+type load struct {
+	extent
+	data []byte
+	err  error
+}
+
+// storeRead is one read of a segment.
+type storeRead struct {
+	location
+	bytes int64
+	loads []*load
+}
+
+// planReads covers the loads with few reads.
+func planReads(loads []*load) (reads []storeRead) {
+	loads = slices.SortedFunc(slices.Values(loads), func(a, b *load) int {
+		return cmp.Or(a.file.Compare(b.file), cmp.Compare(a.position, b.position))
+	})
+	for _, next := range loads {
+		if len(reads) > 0 {
+			last := &reads[len(reads)-1]
+			joined := next.position + next.bytes - last.position
+			if next.file == last.file && joined-next.bytes-last.bytes <= maxGapBytes && joined <= maxReadBytes {
+				last.bytes, last.loads = max(last.bytes, joined), append(last.loads, next)
+				continue
+			}
+		}
+		reads = append(reads, storeRead{next.location, next.bytes, []*load{next}})
+	}
+	for i := range reads {
+		if r := &reads[i]; r.bytes >= minAlignedBytes {
+			before := r.position % store.Alignment
+			r.position, r.bytes = r.position-before, int64(buffer.RoundUp(int(before+r.bytes)))
+		}
+	}
+	return reads
+}
+
+func readBytes(reads []storeRead) (total int) {
+	for _, r := range reads {
+		total += buffer.RoundUp(int(r.bytes))
+	}
+	return total
+}
+
+// readAll fills in the reads' loads, in memory that it adds to a loan.
+func (l *Log) readAll(ctx context.Context, to *loan, reads []storeRead) {
+	var group errgroup.Group
+	group.SetLimit(parallelReads)
+	for _, r := range reads {
+		b := l.memory.pool.Take(int(r.bytes))
+		to.buffers = append(to.buffers, b)
+		group.Go(func() error {
+			r.run(ctx, l.config.Store, b.Bytes)
+			return nil
+		})
+	}
+	_ = group.Wait() // each load has its own error
+}
+
+func (r storeRead) run(ctx context.Context, from store.Store, into []byte) {
+	name := files.Segment.Name(r.file)
+	n, err := from.ReadAt(ctx, name, into, r.position)
+	for _, each := range r.loads {
+		switch start := each.position - r.position; {
+		case err != nil && !errors.Is(err, io.EOF):
+			each.err = fmt.Errorf("%w: read %s: %w", ErrStorage, name, err)
+		case start+each.bytes > int64(n):
+			each.err = each.damaged("the file ends before them")
+		default:
+			each.data = into[start : start+each.bytes]
+			each.err = each.restore(each.data)
+		}
+	}
+}
