@@ -48,10 +48,11 @@ type Info struct {
 	// Topic is the name of the topic that the table expands.
 	Topic   string
 	Columns []Column
-	// Rows counts the tail too. Bytes and Files count only what is written out.
-	Rows  int64
-	Bytes int64
-	Files int
+	// Rows counts the TailRows too. Bytes and Files count only what is written out.
+	Rows     int64
+	TailRows int64
+	Bytes    int64
+	Files    int
 }
 
 // Column describes one column of a table.
