@@ -1,0 +1,175 @@
+// Package query answers SQL over topics and their tables.
+//
+// A query is parsed and checked against allow-lists before anything runs. The
+// topics and tables that it names are then captured from one catalog snapshot,
+// so it sees every message acknowledged before it began, and they become the
+// only views of a private DuckDB session. The package knows nothing of the
+// protocol that a query came by.
+package query
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/table"
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+const (
+	// DefaultMemoryBytes is one query's memory limit, unless Config has another.
+	DefaultMemoryBytes = 1 << 30
+	// DefaultTimeout is one query's time limit, unless Config has another.
+	DefaultTimeout = 5 * time.Minute
+	// MaxRunning bounds the queries that run at once. Others wait, within their time limit.
+	MaxRunning = 4
+
+	// maxWaiting bounds the queries that wait for a turn. Others get ErrBusy.
+	maxWaiting = 256
+	// spillFactor bounds a query's spill folder, as a multiple of its memory.
+	spillFactor = 4
+	spillPrefix = "query-"
+)
+
+// Config is what an Engine reads from, and its limits.
+type Config struct {
+	Catalog catalog.Catalog
+	Files   *files.Manager
+	Topics  *topic.Registry
+	Log     *log.Log
+	Tables  *table.Tables
+	// MemoryBytes limits each query. Zero means DefaultMemoryBytes.
+	MemoryBytes int64
+	// Timeout limits each query, from its arrival to its last row. Zero means DefaultTimeout.
+	Timeout time.Duration
+	// SpillDir is this engine's own folder for work that does not fit in
+	// memory. If it is empty, such work fails.
+	SpillDir string
+	Logger   *slog.Logger
+}
+
+// Engine runs queries. It is safe for concurrent use, and holds no DuckDB
+// memory or threads while none is running.
+type Engine struct {
+	config  Config
+	running chan struct{} // holds a token for each query that has its turn
+	closed  context.Context
+	close   context.CancelFunc
+	active  sync.WaitGroup
+
+	mu       sync.Mutex
+	admitted int // queries running or waiting
+}
+
+// Open returns an engine, having removed what a crash left in the spill folder.
+func Open(config Config) (*Engine, error) {
+	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.MemoryBytes < 0 || config.Timeout < 0 {
+		return nil, errors.New("the memory and time limits of a query must be positive")
+	}
+	if err := clearSpill(config.SpillDir); err != nil {
+		return nil, fmt.Errorf("prepare the folder that queries spill to: %w", err)
+	}
+	e := &Engine{config: config, running: make(chan struct{}, MaxRunning)}
+	e.closed, e.close = context.WithCancel(context.Background())
+	return e, nil
+}
+
+func clearSpill(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), spillPrefix) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+// Close cancels every query and waits until their results are closed.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	e.close()
+	e.mu.Unlock()
+	e.active.Wait()
+}
+
+// Query starts one statement. Ending ctx cancels it. The caller closes the result.
+func (e *Engine) Query(ctx context.Context, sql string) (*Result, error) {
+	if err := e.admit(); err != nil {
+		return nil, err
+	}
+	r := &Result{engine: e}
+	r.onClose(e.dismiss)
+	r.limit(ctx)
+	if err := r.start(sql); err != nil {
+		err = r.explain(err)
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (e *Engine) admit() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case e.closed.Err() != nil:
+		return ErrClosed
+	case e.admitted >= MaxRunning+maxWaiting:
+		return fmt.Errorf("%w: %d are running and %d are waiting; try again later", ErrBusy, MaxRunning, maxWaiting)
+	}
+	e.admitted++
+	e.active.Add(1)
+	return nil
+}
+
+func (e *Engine) dismiss() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.admitted--
+	e.active.Done()
+}
+
+// sessionLimits leaves one core to the broker. Even if every running query
+// spills all that it may, the log keeps a share of the disk's spare room.
+func (e *Engine) sessionLimits() duck.Limits {
+	limits := duck.Limits{MemoryBytes: e.config.MemoryBytes, Threads: max(1, runtime.GOMAXPROCS(0)-1)}
+	spillBytes := min(spillFactor*e.config.MemoryBytes, e.config.Files.SpareBytes()/(MaxRunning+1))
+	if e.config.SpillDir != "" && spillBytes > 0 {
+		limits.SpillDir = filepath.Join(e.config.SpillDir, spillPrefix+rand.Text())
+		limits.SpillBytes = spillBytes
+	}
+	return limits
+}
+
+// Settle makes the catalog's description of a table, if there is one of that
+// name, list the columns that a query would see now.
+func (e *Engine) Settle(ctx context.Context, tableName string) error {
+	snapshot, err := e.config.Tables.Snapshot(ctx, []string{tableName}, nil)
+	if err != nil {
+		return err
+	}
+	snapshot.Close()
+	return nil
+}

@@ -1,0 +1,145 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/table"
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+const (
+	tablesSchema = "tables"
+	topicsSchema = "topics"
+)
+
+// relation is a table or a topic, by its exact name.
+type relation struct{ schema, name string }
+
+// directory is everything that a query can name.
+type directory struct {
+	topics map[string]*topic.Topic
+	all    []relation // the tables and then the topics, by name
+}
+
+// directory reads the names afresh, so that a topic just made through another broker is found.
+func (e *Engine) directory(ctx context.Context) (*directory, error) {
+	if err := e.config.Topics.Refresh(ctx); err != nil {
+		return nil, fmt.Errorf("list the topics: %w", err)
+	}
+	tables, err := table.Names(ctx, e.config.Catalog)
+	if err != nil {
+		return nil, fmt.Errorf("list the tables: %w", err)
+	}
+	d := &directory{topics: map[string]*topic.Topic{}}
+	for _, name := range tables {
+		d.all = append(d.all, relation{tablesSchema, name})
+	}
+	for _, t := range e.config.Topics.All() {
+		d.topics[t.Name] = t
+		d.all = append(d.all, relation{topicsSchema, t.Name})
+	}
+	return d, nil
+}
+
+// resolve finds what a name means. An exact match wins; otherwise case is
+// ignored if that leaves one candidate.
+func (d *directory) resolve(schema, name string) (relation, error) {
+	if schema = fold(schema); schema == "" {
+		schema = tablesSchema
+	}
+	found := d.candidates(schema, name)
+	if _, isTopic := d.topics[name]; isTopic && schema == tablesSchema && !slices.Contains(found, name) {
+		found = nil // the topic is the exact match: another's table must not stand in for its own
+	}
+	switch len(found) {
+	case 0:
+		return relation{}, d.unknown(schema, name)
+	case 1:
+		return relation{schema, found[0]}, nil
+	default:
+		return relation{}, refuse(ErrInvalid, "%s.%s is ambiguous; spell it exactly as one of %s",
+			schema, sqlName(name), strings.Join(found, ", "))
+	}
+}
+
+func (d *directory) candidates(schema, name string) []string {
+	if slices.Contains(d.all, relation{schema, name}) {
+		return []string{name}
+	}
+	var found []string
+	for _, r := range d.all {
+		if r.schema == schema && strings.EqualFold(r.name, name) {
+			found = append(found, r.name)
+		}
+	}
+	return found
+}
+
+func (d *directory) unknown(schema, name string) error {
+	if schema == topicsSchema {
+		return refuse(ErrUnknownTable, "there is no topic %s; SHOW TABLES lists the topics and tables", sqlName(name))
+	}
+	if topics := d.candidates(topicsSchema, name); len(topics) == 1 {
+		return NoTable(topics[0])
+	}
+	return refuse(ErrUnknownTable, "there is no table %s; SHOW TABLES lists the topics and tables", sqlName(name))
+}
+
+// NoTable is the ErrUnknownTable for a topic that exists and has no table. It says how to make one.
+func NoTable(topicName string) error {
+	return refuse(ErrUnknownTable, "topic %[1]s has no table; read its messages from topics.%[2]s, or make one with: "+
+		"penstock topic alter %[1]s -c table.format=json", topicName, sqlName(topicName))
+}
+
+// listing returns the query that stands for SHOW TABLES, since DuckDB's own
+// shows one schema, and only one of two names that differ in case.
+func (d *directory) listing() string {
+	schemas, names := make([]string, len(d.all)), make([]string, len(d.all))
+	for i, r := range d.all {
+		schemas[i], names[i] = duck.QuoteText(r.schema), duck.QuoteText(r.name)
+	}
+	return fmt.Sprintf("SELECT unnest([%s]::VARCHAR[]) AS schema, unnest([%s]::VARCHAR[]) AS name",
+		strings.Join(schemas, ", "), strings.Join(names, ", "))
+}
+
+// outlines returns a view with columns and no rows for each table and topic
+// whose name is still free.
+func (e *Engine) outlines(ctx context.Context, d *directory, placed placement) ([]duck.View, error) {
+	var tables []table.Info
+	err := e.config.Catalog.View(ctx, func(reader catalog.Reader) (err error) {
+		tables, err = table.List(ctx, reader)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var views []duck.View
+	for _, info := range tables {
+		view := duck.View{Schema: tablesSchema, Name: info.Name}
+		for _, column := range info.Columns {
+			view.Outline = append(view.Outline, duck.Column{Name: column.Name, Type: column.Type})
+		}
+		views = append(views, view)
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.topics)) {
+		views = append(views, duck.View{Schema: topicsSchema, Name: name, Columns: topicColumns})
+	}
+	return slices.DeleteFunc(views, func(v duck.View) bool { return placed.place(relation{v.Schema, v.Name}) != v.Schema }), nil
+}
+
+var bareName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// sqlName quotes a name for a message, if it needs it.
+func sqlName(name string) string {
+	if bareName.MatchString(name) {
+		return name
+	}
+	return duck.QuoteName(name)
+}
