@@ -1,0 +1,131 @@
+// Package ingest is the one way into the log. Every door hands its batches
+// here, to be validated against their topics' rules and throttled.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/penstock-io/penstock/internal/batch"
+	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+// ErrNoTransaction means that a transactional batch came outside a transaction.
+var ErrNoTransaction = errors.New("the producer has no open transaction")
+
+// Throttle slows a topic's producers to the pace of what reads it.
+type Throttle interface {
+	// Admit accounts for bytes on their way to a topic, and waits while there have been too many.
+	Admit(ctx context.Context, t *topic.Topic, bytes int) error
+}
+
+// Ingest is safe for concurrent use.
+type Ingest struct {
+	Log      *log.Log
+	Files    *files.Manager
+	Throttle Throttle // optional
+}
+
+// Stream is one producer's appends, in order. It is for one goroutine at a time.
+type Stream struct {
+	ingest  *Ingest
+	appends *log.Stream
+	// owed is, for each partition, the first idempotent batch that was refused for
+	// want of room. Were it a new producer's first, the log would let its second overtake it.
+	owed map[log.Partition]batch.Origin
+}
+
+// NewStream starts a stream. It needs no closing.
+func (in *Ingest) NewStream() *Stream {
+	return &Stream{ingest: in, appends: in.Log.NewStream(), owed: map[log.Partition]batch.Origin{}}
+}
+
+// Err returns the failure after which the stream takes nothing more, if there has been one.
+// Any goroutine may call it.
+func (s *Stream) Err() error { return s.appends.Err() }
+
+// Submit checks the writes, whose bytes lie in the frame, and starts appending
+// those that pass. It takes over the frame, and returns once the producer may
+// send more. A topic that keeps append times gives its batches the time now.
+func (s *Stream) Submit(ctx context.Context, frame *log.Frame, writes []log.Write, now time.Time) *log.Append {
+	type share struct {
+		topic *topic.Topic
+		bytes int
+	}
+	var shares []share
+	for i := range writes {
+		w := &writes[i]
+		if w.Err == nil {
+			w.Err = s.check(w, now.UnixMilli())
+		}
+		if w.Err != nil {
+			continue
+		}
+		if len(shares) == 0 || shares[len(shares)-1].topic != w.Topic {
+			shares = append(shares, share{topic: w.Topic})
+		}
+		shares[len(shares)-1].bytes += len(w.Batch)
+	}
+	submitted := s.appends.Submit(frame, writes)
+	// Waiting only now leaves the frame's memory to other topics' producers.
+	if throttle := s.ingest.Throttle; throttle != nil {
+		for _, each := range shares {
+			_ = throttle.Admit(ctx, each.topic, each.bytes) // it fails only when ctx ends
+		}
+	}
+	return submitted
+}
+
+func (s *Stream) check(w *log.Write, nowMs int64) (err error) {
+	if !w.Topic.HasPartition(w.Partition) {
+		return fmt.Errorf("%w: %s has no partition %d", topic.ErrUnknown, w.Topic.Name, w.Partition)
+	}
+	if w.Batch, err = batch.Validate(w.Batch, rulesOf(w.Topic.Settings, nowMs)); err != nil {
+		return err
+	}
+	if w.Batch.Transactional() {
+		return ErrNoTransaction
+	}
+	if err := s.checkRoom(log.Partition{Topic: w.Topic.ID, Index: w.Partition}, w.Batch.Origin()); err != nil {
+		return err
+	}
+	if w.Topic.Settings.LogAppendTime {
+		w.Batch.StampAppendTime(nowMs)
+	}
+	return nil
+}
+
+func (s *Stream) checkRoom(p log.Partition, origin batch.Origin) error {
+	if owed, found := s.owed[p]; found {
+		if origin.ProducerID == owed.ProducerID && origin.Epoch == owed.Epoch && origin.Sequence > owed.Sequence {
+			return errors.Join(s.ingest.Files.Room(), fmt.Errorf("%w: an earlier batch of this producer was refused, and must come first", log.ErrStorage))
+		}
+		delete(s.owed, p)
+	}
+	err := s.ingest.Files.Room()
+	if err != nil && origin.Idempotent() {
+		s.owed[p] = origin
+	}
+	return err
+}
+
+func rulesOf(settings topic.Settings, nowMs int64) batch.Rules {
+	rules := batch.AnyBatch
+	rules.MaxBytes, rules.NeedKeys = settings.MaxMessageBytes, settings.Compact
+	if settings.LogAppendTime {
+		return rules
+	}
+	// The longest duration stands for Kafka's default, which is no limit.
+	if limit := settings.TimestampBeforeMax; limit < math.MaxInt64 {
+		rules.Earliest = nowMs - limit.Milliseconds()
+	}
+	if limit := settings.TimestampAfterMax; limit < math.MaxInt64 {
+		rules.Latest = nowMs + limit.Milliseconds()
+	}
+	return rules
+}

@@ -1,0 +1,103 @@
+package kafka
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"log/slog"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/cluster"
+	"github.com/penstock-io/penstock/internal/group"
+	"github.com/penstock-io/penstock/internal/ingest"
+	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/log/logtest"
+)
+
+// broker is a server on loopback, over a real log.
+type broker struct {
+	Addr   string
+	Env    *logtest.Env
+	server *Server
+	t      *testing.T
+}
+
+func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
+	t.Helper()
+	env := logtest.New(t, options...)
+	listener := check.Must(net.Listen("tcp", "127.0.0.1:0"))
+	self := cluster.Broker{ID: 1, Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}
+	members := cluster.Alone(env.Files.ClusterID(), self)
+	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	groups := group.Open(group.Config{Catalog: env.Catalog, Topics: env.Topics, Router: members, Logger: logger})
+	server := New(Config{
+		Cluster: members, Topics: env.Topics, Log: env.Log, Ingest: &ingest.Ingest{Log: env.Log, Files: env.Files},
+		Groups: groups, Store: env.Store, AutoCreateTopics: true, Logger: logger,
+	})
+	server.Serve(listener)
+	t.Cleanup(func() {
+		groups.Close()
+		server.Shutdown(context.WithoutCancel(t.Context()))
+	})
+	return &broker{Addr: listener.Addr().String(), Env: env, server: server, t: t}
+}
+
+func (b *broker) client(options ...kgo.Opt) *kgo.Client {
+	c := check.Must(kgo.NewClient(append(options, kgo.SeedBrokers(b.Addr))...))
+	b.t.Cleanup(c.Close)
+	return c
+}
+
+// rawConn sends requests exactly as they are given. It panics on failure, so that subtests can share one.
+type rawConn struct {
+	net.Conn
+	sent, received int32
+}
+
+func (b *broker) dial() *rawConn {
+	socket := check.Must(net.Dial("tcp", b.Addr))
+	b.t.Cleanup(func() { socket.Close() })
+	check.OK(b.t, socket.SetDeadline(time.Now().Add(2*time.Minute)))
+	return &rawConn{Conn: socket}
+}
+
+func (c *rawConn) send(req kmsg.Request) {
+	c.sent++
+	check.Must(c.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID("test")).AppendRequest(nil, req, c.sent)))
+}
+
+// receive reads the next reply, which must be to a request like req.
+func receive[R kmsg.Response](c *rawConn, req kmsg.Request) R {
+	var size [4]byte
+	check.Must(io.ReadFull(c, size[:]))
+	r := kbin.Reader{Src: make([]byte, binary.BigEndian.Uint32(size[:]))}
+	check.Must(io.ReadFull(c, r.Src))
+	id := r.Int32()
+	if id <= c.received || id > c.sent {
+		panic("a reply is out of order")
+	}
+	c.received = id
+	resp := req.ResponseKind()
+	if resp.IsFlexible() && req.Key() != int16(kmsg.ApiVersions) {
+		kmsg.SkipTags(&r)
+	}
+	return check.Must(resp, resp.ReadFrom(r.Src)).(R)
+}
+
+func call[R kmsg.Response](c *rawConn, req kmsg.Request) R {
+	c.send(req)
+	return receive[R](c, req)
+}
+
+// closedByBroker reports whether the next thing to arrive is the connection's end.
+func (c *rawConn) closedByBroker() bool {
+	n, err := c.Read(make([]byte, 1))
+	return n == 0 && err == io.EOF //nolint:errorlint // Read returns it bare
+}

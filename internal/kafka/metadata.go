@@ -1,0 +1,96 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+// noEpoch is every partition's leader epoch. Any broker may serve any
+// partition, and clients that track an epoch wait for it to rise.
+const noEpoch = -1
+
+// topicOperations is all that can be done to a topic. Any client may do it.
+var topicOperations = operationBits(
+	kmsg.ACLOperationRead, kmsg.ACLOperationWrite, kmsg.ACLOperationCreate, kmsg.ACLOperationDelete, kmsg.ACLOperationAlter,
+	kmsg.ACLOperationDescribe, kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs,
+)
+
+// metadata serves Metadata v0-12. A topic that it creates is ready at once.
+func (s *Server) metadata(ctx context.Context, req *kmsg.MetadataRequest) kmsg.Response {
+	resp := req.ResponseKind().(*kmsg.MetadataResponse)
+	resp.ClusterID, resp.ControllerID = new(s.Cluster.ID()), int32(s.Cluster.Self().ID)
+	for _, b := range s.Cluster.Brokers() {
+		host, port := s.address(ctx, b)
+		resp.Brokers = append(resp.Brokers, kmsg.MetadataResponseBroker{NodeID: int32(b.ID), Host: host, Port: port, Rack: nullIfEmpty(b.Rack)})
+	}
+	if req.IncludeClusterAuthorizedOperations {
+		resp.AuthorizedOperations = clusterOperations
+	}
+	// While the catalog is away the cache still tells clients where to go.
+	_ = s.Topics.Refresh(ctx)
+	if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
+		for _, t := range s.Topics.All() {
+			resp.Topics = append(resp.Topics, s.describeTopic(t, req))
+		}
+	}
+	answered := map[topic.ID]bool{}
+	for _, asked := range req.Topics {
+		t, err := s.askedTopic(ctx, asked, req.Version < 4 || req.AllowAutoTopicCreation)
+		if err != nil {
+			missing := kmsg.NewMetadataResponseTopic()
+			missing.Topic, missing.TopicID, missing.ErrorCode = asked.Topic, asked.TopicID, metadataCode(err)
+			resp.Topics = append(resp.Topics, missing)
+		} else if !answered[t.ID] {
+			answered[t.ID] = true
+			resp.Topics = append(resp.Topics, s.describeTopic(t, req))
+		}
+	}
+	return resp
+}
+
+func (s *Server) askedTopic(ctx context.Context, asked kmsg.MetadataRequestTopic, mayCreate bool) (*topic.Topic, error) {
+	if asked.Topic == nil || asked.TopicID != [16]byte{} {
+		found := s.lookUpID(ctx, asked.TopicID)
+		return found.topic, found.err
+	}
+	name := *asked.Topic
+	if err := topic.CheckName(name); err != nil {
+		return nil, err
+	}
+	t, err := s.Topics.Get(ctx, name)
+	if !errors.Is(err, topic.ErrUnknown) || !mayCreate || !s.AutoCreateTopics {
+		return t, err
+	}
+	t, err = s.Topics.Create(ctx, topic.Spec{Name: name, Partitions: topic.Default, ReplicationFactor: topic.Default})
+	if errors.Is(err, topic.ErrExists) {
+		return s.Topics.Get(ctx, name)
+	}
+	return t, err
+}
+
+// metadataCode turns a passing failure into the one that every client asks again after.
+func metadataCode(err error) int16 {
+	if code := wireCode(err); code != kerr.RequestTimedOut.Code {
+		return code
+	}
+	return kerr.LeaderNotAvailable.Code
+}
+
+func (s *Server) describeTopic(t *topic.Topic, req *kmsg.MetadataRequest) kmsg.MetadataResponseTopic {
+	described := kmsg.NewMetadataResponseTopic()
+	described.Topic, described.TopicID = &t.Name, t.ID
+	if req.IncludeTopicAuthorizedOperations {
+		described.AuthorizedOperations = topicOperations
+	}
+	self := []int32{int32(s.Cluster.Self().ID)}
+	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, t.Partitions)
+	for i := range t.Partitions {
+		described.Partitions[i] = kmsg.MetadataResponseTopicPartition{Partition: i, Leader: self[0], LeaderEpoch: noEpoch, Replicas: self, ISR: self}
+	}
+	return described
+}

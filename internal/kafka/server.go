@@ -1,0 +1,111 @@
+// Package kafka is the door for Kafka's protocol. It translates requests and
+// errors, and holds no rules of its own.
+//
+// A connection is answered in order. Produce requests overlap, so that one
+// flush can take many; any other request waits for those before it.
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/penstock-io/penstock/internal/cluster"
+	"github.com/penstock-io/penstock/internal/group"
+	"github.com/penstock-io/penstock/internal/ingest"
+	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/store"
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+// acceptPause is the wait after a failure to accept, such as running out of descriptors.
+const acceptPause = 100 * time.Millisecond
+
+// Config is what the door opens onto.
+type Config struct {
+	Cluster          *cluster.Cluster
+	Topics           *topic.Registry
+	Log              *log.Log
+	Ingest           *ingest.Ingest
+	Groups           *group.Coordinator
+	Store            store.Store
+	AutoCreateTopics bool
+	Logger           *slog.Logger
+}
+
+// Server serves Kafka clients.
+type Server struct {
+	Config
+	apis           map[int16]api
+	damageReported atomic.Int64 // when, in Unix nanoseconds
+
+	draining context.Context // ends when no more requests are read, and no fetch waits
+	drain    context.CancelFunc
+	stopped  context.Context // ends when requests under way are abandoned
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// New returns a server that is not yet listening.
+func New(c Config) *Server {
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	s := &Server{Config: c, apis: servedAPIs()}
+	s.stopped, s.stop = context.WithCancel(context.Background())
+	s.draining, s.drain = context.WithCancel(s.stopped)
+	return s
+}
+
+// Serve starts serving a listener, and closes it at Shutdown.
+func (s *Server) Serve(listener net.Listener) {
+	s.running.Go(func() {
+		<-s.draining.Done()
+		_ = listener.Close()
+	})
+	s.running.Go(func() {
+		for {
+			socket, err := listener.Accept()
+			switch {
+			case errors.Is(err, net.ErrClosed):
+				return
+			case err != nil:
+				s.Logger.Error("cannot accept a Kafka connection", "error", err)
+				time.Sleep(acceptPause)
+			default:
+				s.running.Go(newConn(s, socket).run)
+			}
+		}
+	})
+}
+
+// Shutdown reads no more requests and answers those it has, until ctx ends.
+func (s *Server) Shutdown(ctx context.Context) {
+	s.drain()
+	defer s.stop()
+	defer context.AfterFunc(ctx, s.stop)()
+	s.running.Wait()
+}
+
+// client is who sent a request.
+type client struct {
+	ID, Host string
+	// localHost is the address at which the client reached this broker.
+	localHost string
+}
+
+type clientKey struct{}
+
+func clientFrom(ctx context.Context) client { return *ctx.Value(clientKey{}).(*client) }
+
+// address returns where a request's client should reach a broker. For one that
+// listens everywhere and advertises nothing, that is where the client already has.
+func (s *Server) address(ctx context.Context, b cluster.Broker) (host string, port int32) {
+	if b.Host == "" {
+		return clientFrom(ctx).localHost, b.Port
+	}
+	return b.Host, b.Port
+}

@@ -1,0 +1,84 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"time"
+
+	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+// minMemoryBytes leaves room for a few requests of the usual megabyte.
+const minMemoryBytes = 16 << 20
+
+// Config is a broker's settings. Start from DefaultConfig.
+type Config struct {
+	DataDir  string
+	StoreURL string // a folder inside DataDir when empty
+
+	KafkaAddr string
+	HTTPAddr  string
+	Advertise string // HOST:PORT for Kafka clients; KafkaAddr when empty
+
+	MemoryBytes      int64
+	QueryMemoryBytes int64
+	ReserveBytes     int64 // zero for a tenth of the disk, up to 2 GiB
+	QueryTimeout     time.Duration
+
+	AutoCreateTopics  bool
+	DefaultPartitions int32
+	TablePattern      string
+
+	GroupInitialDelay time.Duration
+	OffsetRetention   time.Duration
+
+	Version string
+	Logger  *slog.Logger
+}
+
+// DefaultConfig returns the settings of a broker that is given none. They are Kafka's, where it has them.
+func DefaultConfig() Config {
+	return Config{
+		DataDir:           "./penstock-data",
+		KafkaAddr:         "127.0.0.1:9092",
+		HTTPAddr:          "127.0.0.1:8092",
+		MemoryBytes:       log.DefaultMemoryBytes,
+		QueryMemoryBytes:  query.DefaultMemoryBytes,
+		QueryTimeout:      query.DefaultTimeout,
+		AutoCreateTopics:  true,
+		DefaultPartitions: 1,
+		GroupInitialDelay: 3 * time.Second,
+		OffsetRetention:   7 * 24 * time.Hour,
+	}
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.DataDir == "":
+		return errors.New("--data must name a folder")
+	case c.MemoryBytes < minMemoryBytes:
+		return fmt.Errorf("--memory must be at least %d MB", minMemoryBytes>>20)
+	case c.DefaultPartitions < 1 || c.DefaultPartitions > topic.MaxPartitions:
+		return fmt.Errorf("--default-partitions must be from 1 to %d", topic.MaxPartitions)
+	case c.ReserveBytes < 0 || c.GroupInitialDelay < 0 || c.OffsetRetention < 0:
+		return errors.New("--reserve, --group-initial-delay and --offset-retention cannot be negative")
+	}
+	_, err := c.topicOptions()
+	return err
+}
+
+func (c Config) topicOptions() (topic.Options, error) {
+	options := topic.Options{DefaultPartitions: c.DefaultPartitions}
+	if c.TablePattern == "" {
+		return options, nil
+	}
+	var err error
+	if options.TablePattern, err = regexp.Compile(c.TablePattern); err != nil {
+		return options, fmt.Errorf("--table-pattern: %w", err)
+	}
+	return options, nil
+}

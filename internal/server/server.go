@@ -1,0 +1,165 @@
+// Package server wires the parts of a broker together, starts them from the
+// ground up, and stops them in the opposite order.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/cluster"
+	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/ingest"
+	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/store"
+	"github.com/penstock-io/penstock/internal/table"
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+// Server is a running broker.
+type Server struct {
+	config                      Config
+	kafkaListener, httpListener net.Listener
+
+	catalog catalog.Catalog
+	store   store.Store
+	files   *files.Manager
+	cluster *cluster.Cluster
+	topics  *topic.Registry
+	log     *log.Log
+	tables  *table.Tables
+	ingest  *ingest.Ingest
+	queries *query.Engine
+
+	draining atomic.Bool
+	stops    []func(context.Context) error // in the order that their parts started
+}
+
+// Start returns a broker that is serving. ctx bounds only the start.
+func Start(ctx context.Context, c Config) (*Server, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	s := &Server{config: c}
+	for _, step := range []func(context.Context) error{s.claim, s.openGround, s.openLog, s.openTables, s.serveKafka, s.serveHTTP} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, s.Close(ctx))
+		}
+	}
+	return s, nil
+}
+
+// KafkaAddr returns the address that Kafka's protocol is served on.
+func (s *Server) KafkaAddr() string { return s.kafkaListener.Addr().String() }
+
+// HTTPAddr returns the address that HTTP is served on.
+func (s *Server) HTTPAddr() string { return s.httpListener.Addr().String() }
+
+// Close finishes the requests under way, for as long as ctx allows, and stops the broker.
+func (s *Server) Close(ctx context.Context) (err error) {
+	if s.draining.Swap(true) {
+		return nil
+	}
+	for _, stop := range slices.Backward(s.stops) {
+		err = errors.Join(err, stop(ctx))
+	}
+	return err
+}
+
+func (s *Server) onStop(stop func(context.Context) error) { s.stops = append(s.stops, stop) }
+
+func (s *Server) closeOnStop(c io.Closer) {
+	s.onStop(func(context.Context) error {
+		if err := c.Close(); !errors.Is(err, net.ErrClosed) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (s *Server) callOnStop(stop func()) {
+	s.onStop(func(context.Context) error {
+		stop()
+		return nil
+	})
+}
+
+// claim takes what another process may have, before anything is written.
+func (s *Server) claim(context.Context) (err error) {
+	if s.kafkaListener, err = listen("kafka", s.config.KafkaAddr); err != nil {
+		return err
+	}
+	s.closeOnStop(s.kafkaListener)
+	if s.httpListener, err = listen("http", s.config.HTTPAddr); err != nil {
+		return err
+	}
+	s.closeOnStop(s.httpListener)
+	lock, err := lockData(s.config.DataDir)
+	if err == nil {
+		s.closeOnStop(lock)
+	}
+	return err
+}
+
+func (s *Server) openGround(ctx context.Context) error {
+	c := s.config
+	self, err := advertised(c.Advertise, s.kafkaListener.Addr())
+	if err != nil {
+		return err
+	}
+	if s.store, err = c.openStore(); err != nil {
+		return err
+	}
+	if s.catalog, err = c.openCatalog(); err != nil {
+		return err
+	}
+	s.closeOnStop(s.catalog)
+	s.files, err = files.Open(ctx, files.Config{Catalog: s.catalog, Store: s.store, Logger: c.Logger, ReserveBytes: c.ReserveBytes})
+	if err != nil {
+		return err
+	}
+	s.onStop(func(ctx context.Context) error { return s.files.Close(context.WithoutCancel(ctx)) })
+	self.ID = 1
+	s.cluster = cluster.Alone(s.files.ClusterID(), self)
+	return nil
+}
+
+func (s *Server) openLog(ctx context.Context) error {
+	options, err := s.config.topicOptions()
+	if err != nil {
+		return err
+	}
+	if s.topics, err = topic.Open(ctx, s.catalog, options); err != nil {
+		return err
+	}
+	s.log = log.Open(log.Config{
+		Catalog: s.catalog, Store: s.store, Files: s.files, Topics: s.topics, Logger: s.config.Logger,
+		Leads: s.cluster.Leads, MemoryBytes: int(s.config.MemoryBytes),
+	})
+	s.onStop(func(ctx context.Context) error { return s.log.Close(context.WithoutCancel(ctx)) })
+	return nil
+}
+
+func (s *Server) openTables(context.Context) (err error) {
+	c := s.config
+	s.tables = table.Open(table.Config{Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Logger: c.Logger, Leads: s.cluster.Leads})
+	s.callOnStop(s.tables.Close)
+	s.ingest = &ingest.Ingest{Log: s.log, Files: s.files, Throttle: s.tables}
+	s.queries, err = query.Open(query.Config{
+		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Tables: s.tables, Logger: c.Logger,
+		MemoryBytes: c.QueryMemoryBytes, Timeout: c.QueryTimeout, SpillDir: filepath.Join(c.DataDir, spillFolder),
+	})
+	if err == nil {
+		s.callOnStop(s.queries.Close)
+	}
+	return err
+}
