@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/expand/column"
@@ -95,6 +96,42 @@ func TestALongFileHasItsRowsAndTrueStatistics(t *testing.T) {
 		stats := check.Must(check.Must(meta.RowGroup(0).ColumnChunk(meta.Schema.ColumnIndexByName(name))).Statistics())
 		check.Equal(t, "range of "+name, fmt.Sprintf("%s to %s", stats.EncodeMin(), stats.EncodeMax()), want)
 	}
+}
+
+func TestDictionariesKeepEveryValue(t *testing.T) {
+	repeated := slices.Repeat([]string{
+		`{"d":0.0,"n":-1,"s":"","l":["a"],"l.list.element":true}`, `{"d":-0.0,"n":0,"s":"x"}`, `{"d":1.5,"s":""}`, `{}`,
+	}, 600)
+	messages := slices.Concat(repeated, slices.Repeat([]string{`{}`}, 5000), repeated)
+	schema := infer(column.Schema{}, messages...)
+	path := writeFile(t, schema, messages...)
+	check.Same(t, "rows", readFile(t, path), project(t, schema, schema.Columns(), messages))
+
+	meta := openFile(t, path).MetaData()
+	chunk := check.Must(meta.RowGroup(0).ColumnChunk(meta.Schema.ColumnIndexByName("n")))
+	check.Equal(t, "n has a dictionary", chunk.HasDictionaryPage(), true)
+	stats := check.Must(chunk.Statistics()).(*metadata.Int64Statistics)
+	check.Equal(t, "its least, greatest and nulls", [3]int64{stats.Min(), stats.Max(), stats.NullCount()}, [3]int64{-1, 0, 7400})
+}
+
+func TestADictionaryGivesWayToNarrowerRows(t *testing.T) {
+	whole, fractions := slices.Repeat(each("1"), 20), slices.Repeat(each("0.5"), 20)
+	narrow := infer(column.Schema{}, whole...)
+	wide := infer(narrow, fractions...)
+	paths := map[bool]string{true: writeFile(t, narrow, whole...), false: writeFile(t, wide, fractions...)}
+	for first := range paths {
+		copied := createFile(t, func(out io.Writer) error {
+			w := parquetfile.NewWriter(out, wide.Columns())
+			return errors.Join(parquetfile.Read(t.Context(), paths[first], w.Write), parquetfile.Read(t.Context(), paths[!first], w.Write), w.Close())
+		})
+		check.Same(t, "rows", readFile(t, copied), append(readFile(t, paths[first]), readFile(t, paths[!first])...))
+	}
+}
+
+func TestAColumnMayBeNullForAWholeRowGroup(t *testing.T) {
+	messages := append(slices.Repeat(each(`"x"`), 20), slices.Repeat([]string{tombstone}, 125_000)...)
+	rows := readFile(t, writeFile(t, infer(column.Schema{}, messages[0]), messages...))
+	check.Same(t, "last row", rows[len(rows)-1], row{"_partition": "0", "_offset": "125019", "_timestamp": "1970-01-01T00:00:00Z"})
 }
 
 func TestNullElementsFillARowGroup(t *testing.T) {

@@ -105,7 +105,7 @@ func (c Column) IDAfter() FieldID {
 func ArrowSchema(columns []Column) *arrow.Schema {
 	fields := make([]arrow.Field, len(columns))
 	for i, c := range columns {
-		fields[i] = arrow.Field{Name: c.Name, Type: c.Type.arrow(), Nullable: true}
+		fields[i] = arrow.Field{Name: c.Name, Type: c.Type.Arrow(), Nullable: true}
 		if c.Type.Kind == JSON {
 			fields[i].Metadata = arrow.NewMetadata([]string{"sql"}, []string{"JSON"})
 		}

@@ -50,7 +50,8 @@ func (t Type) String() string {
 	return kinds[t.Kind].sql
 }
 
-func (t Type) arrow() arrow.DataType {
+// Arrow returns the type as Arrow has it.
+func (t Type) Arrow() arrow.DataType {
 	if t.List {
 		return arrow.ListOf(kinds[t.Kind].arrow)
 	}

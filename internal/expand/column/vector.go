@@ -26,7 +26,7 @@ type Vector struct {
 }
 
 func newVector(t Type) *Vector {
-	v := &Vector{typ: t.arrow(), offsets: []int32{0}}
+	v := &Vector{typ: t.Arrow(), offsets: []int32{0}}
 	if t.List {
 		v.elements = newVector(Type{Kind: t.Kind})
 	} else if fixed, ok := v.typ.(arrow.FixedWidthDataType); ok {

@@ -11,24 +11,19 @@ import (
 // sampleValues is how many values decide whether a column has a dictionary.
 const sampleValues = 1024
 
-// encodingFor chooses how to encode a column from its first values. A
-// dictionary costs more than it saves unless values repeat often.
-func encodingFor(c column.Column, sample arrow.Array) []parquet.WriterProperty {
-	path := parquet.ColumnPath{c.Name}
-	if list, ok := sample.(*array.List); ok {
-		path, sample = append(path, "list", "element"), list.ListValues()
+// leafPath names a column's values to the writer's options.
+func leafPath(c column.Column) parquet.ColumnPath {
+	if c.Type.List {
+		return parquet.ColumnPath{c.Name, "list", "element"}
 	}
-	switch {
-	case c.ID == column.OffsetID || c.ID == column.TimestampID:
-		return []parquet.WriterProperty{parquet.WithEncodingPath(path, parquet.Encodings.DeltaBinaryPacked)}
-	case repeatsOften(sample):
-		return []parquet.WriterProperty{parquet.WithDictionaryPath(path, true)}
-	}
-	return nil
+	return parquet.ColumnPath{c.Name}
 }
 
+// repeatsOften reports whether a dictionary would save more than it costs.
 func repeatsOften(sample arrow.Array) bool {
 	switch a := sample.(type) {
+	case *array.List:
+		return repeatsOften(a.ListValues())
 	case *array.String:
 		return fewDistinct(a, a.Value)
 	case *array.Binary:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -61,15 +60,29 @@ func (s *shredder) write(chunk file.ColumnChunkWriter, values arrow.Array, rows 
 func zeroes(levels []int16, count int) []int16 { return append(levels[:0], make([]int16, count)...) }
 
 func (s *shredder) levelValues(values arrow.Array) {
-	valid, offset, all := values.NullBitmapBytes(), values.Data().Offset(), values.NullN() == 0
-	definitions, present := s.definitions, s.present
-	for i := range definitions {
-		if all || bitutil.BitIsSet(valid, offset+i) {
-			definitions[i] = levelValue
+	define(s.definitions, values)
+	present := s.present
+	for i, definition := range s.definitions {
+		if definition == levelValue {
 			present = append(present, int32(i))
 		}
 	}
 	s.present = present
+}
+
+// define sets the levels, all null so far, of the values that are present.
+func define(definitions []int16, values arrow.Array) {
+	if values.NullN() == 0 {
+		for i := range definitions {
+			definitions[i] = levelValue
+		}
+		return
+	}
+	valid, offset := values.NullBitmapBytes(), uint(values.Data().Offset())
+	for i := range definitions {
+		bit := offset + uint(i)
+		definitions[i] = int16(valid[bit/8] >> (bit % 8) & 1)
+	}
 }
 
 func (s *shredder) levelList(list *array.List) {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -35,6 +36,10 @@ type Writer struct {
 	group                 file.BufferedRowGroupWriter
 	groupRows, groupBytes int
 	shredder              shredder
+
+	// Each has an element for every column, nil if the library does its encoding.
+	dictionaries []*dictionary
+	inUse        []*dictionary // those that this row group has not outgrown
 }
 
 // NewWriter returns a writer of the given columns.
@@ -63,29 +68,69 @@ func (w *Writer) Write(rows arrow.RecordBatch) error {
 	return cmp.Or(w.out.err, err)
 }
 
-func (w *Writer) write(rows arrow.RecordBatch) (err error) {
+func (w *Writer) write(rows arrow.RecordBatch) error {
 	arrays := w.match(rows)
 	if err := w.open(arrays); err != nil {
 		return err
 	}
-	if w.group == nil || w.groupRows >= maxGroupRows || w.groupBytes >= maxGroupBytes {
-		if w.group, err = w.file.AppendBufferedRowGroupChecked(); err != nil {
-			return fmt.Errorf("write a row group: %w", err)
+	if w.group == nil {
+		if err := w.startGroup(); err != nil {
+			return err
 		}
-		w.groupRows, w.groupBytes = 0, 0
 	}
 	w.groupRows += int(rows.NumRows())
 	for i, values := range arrays {
-		chunk, err := w.group.Column(i)
-		if err == nil {
-			err = w.shredder.write(chunk, values, int(rows.NumRows()))
+		if err := w.writeColumn(i, values, int(rows.NumRows())); err != nil {
+			return fmt.Errorf("write column %q: %w", w.columns[i].Name, err)
+		}
+	}
+	if w.groupRows >= maxGroupRows || w.groupBytes >= maxGroupBytes {
+		return w.endGroup()
+	}
+	return nil
+}
+
+func (w *Writer) startGroup() (err error) {
+	w.group, err = w.file.AppendBufferedRowGroupChecked()
+	w.groupRows, w.groupBytes, w.inUse = 0, 0, slices.Clone(w.dictionaries)
+	return err
+}
+
+func (w *Writer) writeColumn(i int, values arrow.Array, rows int) error {
+	d := w.inUse[i]
+	if d != nil && d.takes(values) {
+		w.groupBytes += d.add(values, rows)
+		return nil
+	}
+	chunk, err := w.group.Column(i)
+	if err != nil {
+		return err
+	}
+	if d != nil {
+		if err := d.flush(chunk); err != nil {
+			return err
+		}
+		w.inUse[i] = nil
+		chunk.FallbackToPlain()
+	}
+	err = w.shredder.write(chunk, values, rows)
+	w.groupBytes += w.shredder.bytes
+	return err
+}
+
+func (w *Writer) endGroup() error {
+	group := w.group
+	w.group = nil
+	for i, d := range w.inUse {
+		chunk, err := group.Column(i)
+		if err == nil && d != nil {
+			err = d.flush(chunk)
 		}
 		if err != nil {
 			return fmt.Errorf("write column %q: %w", w.columns[i].Name, err)
 		}
-		w.groupBytes += w.shredder.bytes
 	}
-	return nil
+	return group.Close()
 }
 
 // match returns the array in rows for each of the file's columns, or nil.
@@ -112,12 +157,19 @@ func (w *Writer) open(sample []arrow.Array) error {
 		parquet.WithCompression(compress.Codecs.Zstd),
 		parquet.WithCompressionLevel(zstdLevel),
 		parquet.WithDataPageSize(pageBytes),
-		parquet.WithBatchSize(maxGroupRows),
+		parquet.WithBatchSize(2 * maxGroupRows), // a dictionary's rows must share one page, as they share statistics
 		parquet.WithDictionaryDefault(false),
-		parquet.WithDictionaryPageSizeLimit(pageBytes),
+		parquet.WithDictionaryPageSizeLimit(maxEntryBytes),
 	}
+	w.dictionaries = make([]*dictionary, len(w.columns))
 	for i, values := range sample {
-		options = append(options, encodingFor(w.columns[i], values)...)
+		switch c := w.columns[i]; {
+		case c.ID == column.OffsetID || c.ID == column.TimestampID:
+			options = append(options, parquet.WithEncodingPath(leafPath(c), parquet.Encodings.DeltaBinaryPacked))
+		case repeatsOften(values):
+			options = append(options, parquet.WithDictionaryPath(leafPath(c), true))
+			w.dictionaries[i] = newDictionary(c.Type.Arrow())
+		}
 	}
 	w.file, err = file.NewParquetWriterWithError(&w.out, root, file.WithWriterProps(parquet.NewWriterProperties(options...)))
 	return err
@@ -126,6 +178,9 @@ func (w *Writer) open(sample []arrow.Array) error {
 // Close finishes the file.
 func (w *Writer) Close() error {
 	err := w.open(nil)
+	if err == nil && w.group != nil {
+		err = w.endGroup()
+	}
 	if err == nil {
 		err = w.file.Close()
 	}

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,78 +37,84 @@ const (
 // BenchmarkJSONToTable reports the megabytes of JSON that each side turns into
 // zstd Parquet per second of the process's CPU time, and the ratio of the two.
 // Penstock's side includes appending to the log, reading it back and all upkeep.
+// The rate is the sustained one: each side's first pass is not counted.
 func BenchmarkJSONToTable(b *testing.B) {
 	input := readInput(b)
-	path := filepath.Join(b.TempDir(), "input.jsonl")
-	check.OK(b, os.WriteFile(path, input, 0o600))
+	penstock, duckDB := newPenstock(b, input), newDuckDB(b, input)
+	ourBytes, theirBytes := penstock(), duckDB()
 
-	var ours, theirs cost
+	var ours, theirs time.Duration
 	for b.Loop() {
-		rows := int64(bytes.Count(input, []byte("\n")))
-		theirs.add(withDuckDB(b, path, rows))
-		ours.add(withPenstock(b, input, rows))
+		theirs += cpuTime(b, duckDB)
+		ours += cpuTime(b, penstock)
 	}
 	megabytes := float64(b.N*len(input)) / 1e6
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(megabytes/ours.cpu.Seconds(), "penstock-MB/cpu-s")
-	b.ReportMetric(megabytes/theirs.cpu.Seconds(), "duckdb-MB/cpu-s")
-	b.ReportMetric(theirs.cpu.Seconds()/ours.cpu.Seconds(), "speed-ratio")
-	b.ReportMetric(float64(ours.fileBytes)/float64(theirs.fileBytes), "size-ratio")
+	b.ReportMetric(megabytes/ours.Seconds(), "penstock-MB/cpu-s")
+	b.ReportMetric(megabytes/theirs.Seconds(), "duckdb-MB/cpu-s")
+	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "speed-ratio")
+	b.ReportMetric(float64(ourBytes)/float64(theirBytes), "size-ratio")
 }
 
-type cost struct {
-	cpu       time.Duration
-	fileBytes int64
+// A pass turns the whole input into Parquet once, and returns the size of all its side's files.
+type pass func() (fileBytes int64)
+
+func cpuTime(b *testing.B, run pass) time.Duration {
+	now := func() time.Duration {
+		var usage syscall.Rusage
+		check.OK(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	runtime.GC() // so that neither side pays for the other's garbage
+	start := now()
+	run()
+	return now() - start
 }
 
-func (c *cost) add(more cost) { c.cpu, c.fileBytes = c.cpu+more.cpu, c.fileBytes+more.fileBytes }
+func countLines(input []byte) int64 { return int64(bytes.Count(input, []byte("\n"))) }
 
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	check.OK(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func withDuckDB(b *testing.B, path string, rows int64) cost {
+func newDuckDB(b *testing.B, input []byte) pass {
 	db := check.Must(sql.Open("duckdb", ""))
-	defer db.Close()
-	check.OK(b, db.PingContext(b.Context()))
-	output := filepath.Join(b.TempDir(), "output.parquet")
+	b.Cleanup(func() { db.Close() })
+	from, to := filepath.Join(b.TempDir(), "input.jsonl"), filepath.Join(b.TempDir(), "output.parquet")
+	check.OK(b, os.WriteFile(from, input, 0o600))
+	rows := countLines(input)
 
-	start := cpuTime(b)
-	result, err := db.ExecContext(b.Context(), "COPY (FROM read_ndjson($1)) TO $2 (FORMAT parquet, COMPRESSION zstd)", path, output)
-	cpu := cpuTime(b) - start
-	check.OK(b, err)
-	check.Equal(b, "rows", check.Must(result.RowsAffected()), rows)
-	return cost{cpu, check.Must(os.Stat(output)).Size()}
+	return func() int64 {
+		result, err := db.ExecContext(b.Context(), "COPY (FROM read_ndjson($1)) TO $2 (FORMAT parquet, COMPRESSION zstd)", from, to)
+		check.OK(b, err)
+		check.Equal(b, "rows", check.Must(result.RowsAffected()), rows)
+		return check.Must(os.Stat(to)).Size()
+	}
 }
 
-func withPenstock(b *testing.B, input []byte, rows int64) cost {
+func newPenstock(b *testing.B, input []byte) pass {
 	env := logtest.New(b, func(c *log.Config) {
 		c.MemoryBytes, c.SegmentBytes, c.Interval = log.DefaultMemoryBytes, 128<<20, time.Second // as a server has them
 	})
 	// The short age is for the end of the input, which may not fill a tail.
 	tables := table.Open(table.Config{Catalog: env.Catalog, Files: env.Files, Topics: env.Topics, Log: env.Log, TailAge: 2 * time.Second})
-	defer tables.Close()
+	b.Cleanup(tables.Close)
 	source := env.Topic("events", partitions, "table.format=json")
-	batches := encode(input)
+	batches, rows, sent := encode(input), countLines(input), int64(0)
 
-	start := cpuTime(b)
-	for i, encoded := range batches {
-		check.OK(b, tables.Admit(b.Context(), source, len(encoded)))
-		check.OK(b, env.Write(source, int32(i%partitions), encoded).Err)
+	return func() int64 {
+		for i, encoded := range batches {
+			check.OK(b, tables.Admit(b.Context(), source, len(encoded)))
+			check.OK(b, env.Write(source, int32(i%partitions), encoded).Err)
+		}
+		info := table.Info{TailRows: rows}
+		for info.TailRows > 0 {
+			time.Sleep(100 * time.Millisecond) // a closer watch would add to the cost
+			check.OK(b, env.Catalog.View(b.Context(), func(r catalog.Reader) error {
+				info = check.Must(table.List(b.Context(), r))[0]
+				return nil
+			}))
+		}
+		sent += rows
+		check.Equal(b, "rows", info.Rows, sent)
+		return info.Bytes
 	}
-	var info table.Info
-	for info.Rows == 0 || info.TailRows > 0 {
-		time.Sleep(100 * time.Millisecond) // a closer watch would add to the cost
-		check.OK(b, env.Catalog.View(b.Context(), func(r catalog.Reader) error {
-			info = check.Must(table.List(b.Context(), r))[0]
-			return nil
-		}))
-	}
-	cpu := cpuTime(b) - start
-	check.Equal(b, "rows", info.Rows, rows)
-	return cost{cpu, info.Bytes}
 }
 
 // encode does a producer's work.
