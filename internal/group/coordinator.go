@@ -26,6 +26,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/cluster"
+	"github.com/penstock-io/penstock/internal/group/classic"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -33,7 +34,7 @@ import (
 var (
 	ErrNotCoordinator   = errors.New("another broker coordinates this group; find the coordinator again")
 	ErrUnavailable      = errors.New("the group's coordinator is unavailable; try again")
-	ErrInvalidID        = errors.New("a group id must be UTF-8 and not empty")
+	ErrInvalidID        = fmt.Errorf("a group id must be UTF-8, of 1 to %d bytes", classic.MaxNameBytes)
 	ErrNotFound         = errors.New("no such group")
 	ErrMetadataTooLarge = fmt.Errorf("an offset's metadata may have at most %d bytes", maxMetadataBytes)
 
@@ -113,7 +114,7 @@ const (
 
 // with calls use on a group that this broker has claimed and still holds.
 func (c *Coordinator) with(id string, absent ifAbsent, use func(*liveGroup) error) error {
-	if !utf8.ValidString(id) {
+	if !utf8.ValidString(id) || len(id) > classic.MaxNameBytes {
 		return ErrInvalidID
 	}
 	err := errUnloaded

@@ -14,6 +14,9 @@ const (
 	newcomerTimeout = 5 * time.Minute
 	// maxIDPrefixBytes keeps a member id within a protocol string, whatever the client calls itself.
 	maxIDPrefixBytes = 255
+	// MaxNameBytes is the longest string that Kafka's older replies can carry.
+	// Newer requests can bring longer ones, which would garble those replies.
+	MaxNameBytes = 1<<15 - 1
 )
 
 // JoinRequest asks for a place in the next generation. Its ID is empty the first time.
@@ -47,6 +50,13 @@ func (r JoinRequest) Validate() error {
 		return ErrInvalidSessionTimeout
 	case r.ProtocolType == "" || len(r.Protocols) == 0:
 		return ErrInconsistentProtocol
+	}
+	longest := max(len(r.InstanceID), len(r.ProtocolType))
+	for _, p := range r.Protocols {
+		longest = max(longest, len(p.Name))
+	}
+	if longest > MaxNameBytes {
+		return ErrNameTooLong
 	}
 	return nil
 }

@@ -1,0 +1,51 @@
+package kafka
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// The kinds of endpoint that a client may ask to have described (KIP-919).
+const (
+	brokerEndpoints     = 1
+	controllerEndpoints = 2
+)
+
+// clusterOperations is all that can be done to a cluster. Any client may do it.
+var clusterOperations = operationBits(
+	kmsg.ACLOperationCreate, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe, kmsg.ACLOperationClusterAction,
+	kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs, kmsg.ACLOperationIdempotentWrite,
+)
+
+// describeCluster serves DescribeCluster v0-1. Any broker takes admin requests,
+// so each names itself as the controller.
+func (s *Server) describeCluster(ctx context.Context, req *kmsg.DescribeClusterRequest) kmsg.Response {
+	resp := req.ResponseKind().(*kmsg.DescribeClusterResponse)
+	if err := checkEndpointType(req.EndpointType); err != nil {
+		resp.ErrorCode, resp.ErrorMessage = wireCode(err), wireMessage(err)
+		return resp
+	}
+	resp.ClusterID, resp.ControllerID = s.Cluster.ID(), int32(s.Cluster.Self().ID)
+	for _, b := range s.Cluster.Brokers() {
+		host, port := s.address(ctx, b)
+		resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{
+			NodeID: int32(b.ID), Host: host, Port: port, Rack: nullIfEmpty(b.Rack),
+		})
+	}
+	if req.IncludeClusterAuthorizedOperations {
+		resp.ClusterAuthorizedOperations = clusterOperations
+	}
+	return resp
+}
+
+func checkEndpointType(kind int8) error {
+	switch kind {
+	case brokerEndpoints:
+		return nil
+	case controllerEndpoints:
+		return refusef(kerr.MismatchedEndpointType, "this cluster has no controllers; connect with bootstrap.servers")
+	}
+	return refusef(kerr.UnsupportedEndpointType, "there is no endpoint type %d", kind)
+}

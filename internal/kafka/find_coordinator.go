@@ -1,0 +1,48 @@
+package kafka
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// The kinds of coordinator that a client may ask for.
+const (
+	groupCoordinator       = 0
+	transactionCoordinator = 1
+)
+
+// findCoordinator serves FindCoordinator v0-6. Only groups have coordinators.
+// From v4 a request has many keys (KIP-699).
+func (s *Server) findCoordinator(ctx context.Context, req *kmsg.FindCoordinatorRequest) kmsg.Response {
+	resp := req.ResponseKind().(*kmsg.FindCoordinatorResponse)
+	if req.Version < 4 {
+		c := s.coordinatorOf(ctx, req.CoordinatorType, req.CoordinatorKey)
+		resp.ErrorCode, resp.ErrorMessage = c.ErrorCode, c.ErrorMessage
+		resp.NodeID, resp.Host, resp.Port = c.NodeID, c.Host, c.Port
+		return resp
+	}
+	for _, key := range req.CoordinatorKeys {
+		resp.Coordinators = append(resp.Coordinators, s.coordinatorOf(ctx, req.CoordinatorType, key))
+	}
+	return resp
+}
+
+func (s *Server) coordinatorOf(ctx context.Context, kind int8, key string) kmsg.FindCoordinatorResponseCoordinator {
+	result := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: -1, Port: -1}
+	var err error
+	switch kind {
+	case groupCoordinator:
+		broker := s.Groups.Find(key)
+		result.NodeID = int32(broker.ID)
+		result.Host, result.Port = s.address(ctx, broker)
+	case transactionCoordinator:
+		// COORDINATOR_NOT_AVAILABLE would have the client try for ever.
+		err = refusef(kerr.UnsupportedVersion, "this broker has no transactions; remove the producer's transactional.id")
+	default:
+		err = refusef(kerr.InvalidRequest, "this broker has no coordinators of type %d", kind)
+	}
+	result.ErrorCode, result.ErrorMessage = wireCode(err), wireMessage(err)
+	return result
+}

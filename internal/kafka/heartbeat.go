@@ -1,0 +1,17 @@
+package kafka
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/group/classic"
+)
+
+// heartbeat serves Heartbeat v0-4.
+func (s *Server) heartbeat(_ context.Context, req *kmsg.HeartbeatRequest) kmsg.Response {
+	resp := req.ResponseKind().(*kmsg.HeartbeatResponse)
+	who := memberIdentity(req.MemberID, req.InstanceID)
+	resp.ErrorCode = wireCode(s.Groups.Heartbeat(req.Group, who, classic.Generation(req.Generation)))
+	return resp
+}

@@ -1,0 +1,83 @@
+package kafka
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/topic"
+)
+
+// incrementalAlterConfigs serves IncrementalAlterConfigs v0-1, for topics.
+func (s *Server) incrementalAlterConfigs(ctx context.Context, req *kmsg.IncrementalAlterConfigsRequest) kmsg.Response {
+	changes := make([]configChange, len(req.Resources))
+	for i, r := range req.Resources {
+		changes[i] = configChange{resource: configResource{r.ResourceType, r.ResourceName}, edits: r.Configs}
+	}
+	resp := req.ResponseKind().(*kmsg.IncrementalAlterConfigsResponse)
+	resp.Resources = s.changeConfigs(ctx, changes, req.ValidateOnly)
+	return resp
+}
+
+// configChange is what either request asks of one resource. It is made whole or not at all.
+type configChange struct {
+	resource configResource
+	edits    []configEdit
+	replace  bool // first return every config to its default
+}
+
+type configResource struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
+type configEdit = kmsg.IncrementalAlterConfigsRequestResourceConfig
+
+func (s *Server) changeConfigs(ctx context.Context, changes []configChange, validateOnly bool) (results []kmsg.IncrementalAlterConfigsResponseResource) {
+	repeated := repeatedKeys(changes, func(c configChange) configResource { return c.resource })
+	for _, c := range changes {
+		err := errRepeated
+		if !repeated[c.resource] {
+			err = s.changeConfig(ctx, c, validateOnly)
+		}
+		results = append(results, kmsg.IncrementalAlterConfigsResponseResource{
+			ResourceType: c.resource.kind, ResourceName: c.resource.name,
+			ErrorCode: wireCode(err), ErrorMessage: wireMessage(err),
+		})
+	}
+	return results
+}
+
+func (s *Server) changeConfig(ctx context.Context, c configChange, validateOnly bool) error {
+	if c.resource.kind != kmsg.ConfigResourceTypeTopic {
+		return refusef(kerr.InvalidRequest, "only a topic's configs can be altered; a broker takes its settings from penstock serve")
+	}
+	edits, err := topicEdits(c.edits)
+	if err != nil {
+		return err
+	}
+	t, err := s.currentTopic(ctx, c.resource.name)
+	if err != nil {
+		return err
+	}
+	_, err = s.Topics.Alter(ctx, t.ID, topic.Alteration{Edits: edits, Replace: c.replace, ValidateOnly: validateOnly})
+	return err
+}
+
+func topicEdits(asked []configEdit) (edits []topic.Edit, err error) {
+	repeated := repeatedKeys(asked, func(e configEdit) string { return e.Name })
+	for _, e := range asked {
+		op := topic.Op(e.Op)
+		switch {
+		case repeated[e.Name]:
+			return nil, refusef(kerr.InvalidRequest, "the request names %.100q more than once", e.Name)
+		case op < topic.Set || op > topic.Subtract:
+			return nil, refusef(kerr.InvalidRequest, "%.100q has the unknown operation %d", e.Name, op)
+		case e.Value == nil && op != topic.Reset:
+			return nil, refusef(kerr.InvalidRequest, "%.100q has no value", e.Name)
+		}
+		edits = append(edits, topic.Edit{Op: op, Name: e.Name, Value: emptyIfNull(e.Value)})
+	}
+	return edits, nil
+}
