@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/penstock-io/penstock/internal/demo"
+	"github.com/penstock-io/penstock/internal/server"
+)
+
+// drainTimeout is how long a stopping server waits for the work it has accepted.
+const drainTimeout = 25 * time.Second
+
+var logLevels = map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the broker",
+		Long: `Run the broker. SIGTERM or Ctrl-C lets it finish what it has accepted; a second
+signal stops it at once, and still loses nothing that it acknowledged.
+
+Every flag is also a variable (--query-memory is PENSTOCK_QUERY_MEMORY) and a key
+of the --config file. A flag beats a variable, and a variable beats the file.`,
+		Example: `  penstock serve --demo
+  penstock serve --data /var/lib/penstock --memory 1GB
+  penstock serve --config penstock.yaml`,
+		Args: argCount(0, 0),
+	}
+	cfg := server.DefaultConfig()
+	serverFlags(cmd, &cfg)
+	configPath := cmd.Flags().String("config", "", "a YAML `FILE` whose keys are these flags")
+	withDemo := cmd.Flags().Bool("demo", false, "feed the broker an imaginary shop's events, to try queries on")
+	var logLevel string
+	choiceFlag(cmd, &logLevel, "log-level", "the least important events to log", "info", "debug", "warn", "error")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *configPath != "" {
+			if err := applyConfigFile(cmd.Flags(), *configPath); err != nil {
+				return err
+			}
+		}
+		cfg.Version = version()
+		cfg.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: logLevels[logLevel]}))
+		return a.serve(cmd.Context(), cfg, *withDemo)
+	}
+	return cmd
+}
+
+func serverFlags(cmd *cobra.Command, cfg *server.Config) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&cfg.DataDir, "data", cfg.DataDir, "the `DIR` that holds the broker's data")
+	flags.StringVar(&cfg.StoreURL, "store", cfg.StoreURL, "another `DIR` for messages and tables (default: inside --data)")
+	flags.StringVar(&cfg.KafkaAddr, "kafka", cfg.KafkaAddr, "the `ADDR` to serve Kafka's protocol on")
+	flags.StringVar(&cfg.HTTPAddr, "http", cfg.HTTPAddr, "the `ADDR` to serve HTTP on")
+	flags.StringVar(&cfg.Advertise, "advertise", cfg.Advertise, "the `HOST:PORT` that Kafka clients are told to use, if not --kafka")
+	flags.Var((*size)(&cfg.MemoryBytes), "memory", "memory for messages in flight and in the cache")
+	flags.Var((*size)(&cfg.QueryMemoryBytes), "query-memory", "memory for SQL queries")
+	flags.DurationVar(&cfg.QueryTimeout, "query-timeout", cfg.QueryTimeout, "the longest that a query may run")
+	flags.Var((*size)(&cfg.ReserveBytes), "reserve", "free disk space below which new messages are refused (default: a tenth of the disk, up to 2GB)")
+	flags.BoolVar(&cfg.AutoCreateTopics, "auto-create-topics", cfg.AutoCreateTopics, "create a topic when a Kafka client asks for a missing one")
+	flags.Int32Var(&cfg.DefaultPartitions, "default-partitions", cfg.DefaultPartitions, "the `COUNT` of partitions in a topic created without one")
+	flags.StringVar(&cfg.TablePattern, "table-pattern", cfg.TablePattern, "give a JSON table to each new topic whose name matches this `REGEXP`")
+	flags.DurationVar(&cfg.GroupInitialDelay, "group-initial-delay", cfg.GroupInitialDelay, "how long a new consumer group waits for more members")
+	flags.DurationVar(&cfg.OffsetRetention, "offset-retention", cfg.OffsetRetention, "how long an empty group's offsets are kept")
+}
+
+func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error {
+	// The server outlives the signal, which only tells it to drain.
+	running, release := interruptible(ctx)
+	defer release()
+	firstStart := isMissingOrEmpty(cfg.DataDir)
+	srv, err := server.Start(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	a.sayf("Penstock %s is ready.\n  Kafka  %s\n  HTTP   http://%s\n  Data   %s", cfg.Version, srv.KafkaAddr(), srv.HTTPAddr(), cfg.DataDir)
+	if withDemo {
+		err = a.runDemo(running, srv, cfg.Logger)
+	} else {
+		if firstStart {
+			a.suggest(srv)
+			a.sayf(`  echo '{"greeting": "hello"}' | penstock produce events`)
+			a.sayf("  penstock sql \"select * from events\"\n  penstock consume events")
+		}
+		<-running.Done()
+	}
+
+	a.sayf("Stopping; another signal stops it at once.")
+	draining, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
+	return errors.Join(err, srv.Close(draining))
+}
+
+// runDemo feeds the server until ctx ends.
+func (a *app) runDemo(ctx context.Context, srv *server.Server, logger *slog.Logger) error {
+	feed, err := demo.Start(ctx, srv.KafkaAddr(), logger)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	defer feed.Close()
+	a.sayf("\nThe demo's shop is open, with an hour of history.")
+	a.suggest(srv)
+	for _, q := range demo.Queries() {
+		a.sayf("  # %s\n  penstock sql \"%s\"", q.Question, q.SQL)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// suggest opens a list of commands to try.
+func (a *app) suggest(srv *server.Server) {
+	a.sayf("\nTry these in another terminal:")
+	if url := "http://" + srv.HTTPAddr(); url != defaultServer {
+		a.sayf("  export PENSTOCK_SERVER=%s", url)
+	}
+}
+
+func isMissingOrEmpty(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0
+}
