@@ -37,7 +37,7 @@ type Manager struct {
 	deadAfter time.Duration
 
 	space    space
-	verified sync.Map               // the IDs whose checksum LocalPath has checked
+	verified sync.Map               // the fingerprint, by ID, of each file that LocalPath has checked
 	behind   atomic.Pointer[string] // why the catalog seems older than the store, until that is recorded
 	sweeper  sweeper
 	stop     context.CancelFunc

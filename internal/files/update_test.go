@@ -219,4 +219,8 @@ func TestLocalPathChecksTheFile(t *testing.T) {
 	check.Is(t, err, codec.ErrDamaged)
 	_, err = b.LocalPath(t.Context(), missing)
 	check.Is(t, err, store.ErrNotFound)
+
+	check.OK(t, os.Truncate(b.ground.store.Path(sound.Name()), 3))
+	_, err = b.LocalPath(t.Context(), sound)
+	check.Is(t, err, codec.ErrDamaged)
 }

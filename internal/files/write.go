@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"os"
 
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/store"
@@ -69,16 +70,24 @@ func (m *Manager) Discard(f File) {
 func (m *Manager) LocalDir() string { return m.directory().Path(places[Table].folder) }
 
 // LocalPath returns a path to a table file, good while a pin keeps the file.
-// The first use of each file checks its checksum.
+// The first use of each file checks its checksum, and so does any use after
+// something has touched it.
 func (m *Manager) LocalPath(ctx context.Context, f File) (string, error) {
-	if _, checked := m.verified.Load(f.ID); !checked {
+	path := m.directory().Path(f.Name())
+	var found fingerprint // a file that cannot be examined is left for the read to explain
+	if info, err := os.Stat(path); err == nil {
+		found = fingerprint{info.Size(), info.ModTime().UnixNano()}
+	}
+	if checked, _ := m.verified.Load(f.ID); checked != found {
 		if err := m.copyChecked(ctx, io.Discard, f); err != nil {
 			return "", err
 		}
-		m.verified.Store(f.ID, true)
+		m.verified.Store(f.ID, found)
 	}
-	return m.directory().Path(f.Name()), nil
+	return path, nil
 }
+
+type fingerprint struct{ size, modifiedNs int64 }
 
 // Recheck makes the next LocalPath of a file check its checksum again.
 func (m *Manager) Recheck(f File) { m.verified.Delete(f.ID) }
