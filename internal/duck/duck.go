@@ -50,6 +50,11 @@ type Limits struct {
 	SpillBytes int64
 }
 
+// ceilingBytes is the session's share of a hard limit on all of DuckDB's memory.
+// DuckDB's own limit leaves out the values being computed, so without it one
+// SELECT generate_series(1, 1000000000) could get the whole process killed.
+func (l Limits) ceilingBytes() int64 { return 2 * l.MemoryBytes }
+
 // Session is one database with one connection, inside one transaction, so that
 // now() is the same in all its statements. It is not safe for concurrent use.
 type Session struct {
@@ -72,6 +77,7 @@ type Session struct {
 func Open(ctx context.Context, limits Limits) (*Session, error) {
 	s := &Session{limits: limits, thread: startThread(), closing: make(chan struct{})}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	moveCeiling(limits.ceilingBytes())
 	if err := s.do(s.connect); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("open DuckDB: %w", err)
@@ -152,6 +158,7 @@ func (s *Session) Close() {
 		api.Close(&s.db)
 	})
 	s.thread.stop()
+	moveCeiling(-s.limits.ceilingBytes())
 	if s.limits.SpillDir != "" {
 		_ = os.RemoveAll(s.limits.SpillDir) // DuckDB has removed it, unless it failed badly
 	}

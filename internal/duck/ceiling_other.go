@@ -1,0 +1,5 @@
+//go:build !linux
+
+package duck
+
+func moveCeiling(int64) {}
