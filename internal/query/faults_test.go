@@ -11,7 +11,6 @@ import (
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/codec"
-	"github.com/penstock-io/penstock/internal/duck"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/store"
@@ -80,7 +79,7 @@ func TestADamagedTableFileIsNamed(t *testing.T) {
 	check.OK(t, f.Files.Sweep(t.Context())) // of the attempt that found the column missing
 	file := f.onlyFile("tables")
 	check.OK(t, os.Truncate(f.store.Path(file), 100))
-	f.expectError("SELECT n FROM t", duck.ErrInternal, file)
+	f.expectError("SELECT n FROM t", codec.ErrDamaged, file)
 	f.expect("SELECT _value FROM topics.t", `"{\"n\":1}"`)
 }
 
