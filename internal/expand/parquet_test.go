@@ -61,6 +61,22 @@ func TestParquetKeepsEveryRow(t *testing.T) {
 	})
 }
 
+func TestConcatenatingKeepsEveryRow(t *testing.T) {
+	forSeeds(t, 10, func(t *testing.T, _ generator, messages []string) {
+		schema := infer(column.Schema{}, messages...)
+		var paths []string
+		var want []row
+		// Only the repeated messages get dictionaries.
+		for _, some := range [][]string{messages, slices.Repeat(messages[:2], 50), messages[5:]} {
+			paths = append(paths, writeFile(t, schema, some...))
+			want = append(want, project(t, schema, schema.Columns(), some)...)
+		}
+		joined := createFile(t, func(out io.Writer) error { return parquetfile.Concatenate(t.Context(), out, paths) })
+		check.Same(t, "rows", readFile(t, joined), want)
+		check.Equal(t, "rows in the metadata", openFile(t, joined).NumRows(), int64(len(want)))
+	})
+}
+
 func TestCopyingWidensAndPads(t *testing.T) {
 	old := []string{`{"d":-3,"w":-9223372036854775808,"ds":[1,null],"ws":[-2]}`, `{}`}
 	narrow := infer(column.Schema{}, old...)

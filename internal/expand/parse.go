@@ -63,7 +63,8 @@ func (p *parser) parse(message []byte) error {
 		return errNotUTF8
 	}
 	p.data, p.keys, p.unknown = message, p.keys[:0], p.unknown[:0]
-	p.tape = append(p.tape[:0], field{node: p.root, token: tokenObject})
+	p.tape = append(p.tape[:0], field{})
+	p.tape[0].node, p.tape[0].token = p.root, tokenObject
 
 	start := 0
 	if hasPrefix(message, byteOrderMark) {
@@ -112,7 +113,8 @@ func (p *parser) object(i int, parent int32, depth, prefixBytes int) int {
 	}
 	for {
 		at := int32(len(p.tape))
-		p.tape = append(p.tape, field{parent: parent})
+		p.tape = append(p.tape, field{})
+		p.tape[at].parent = parent // set in place: copying a literal just written stalls the processor
 		n := *predicted
 		if n != nil && hasPrefix(data[i:], n.quoted) {
 			i += len(n.quoted)

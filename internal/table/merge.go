@@ -12,23 +12,30 @@ import (
 	"github.com/penstock-io/penstock/internal/files"
 )
 
-// tiers says how many files of each size are merged into one. Larger files
+// largeBytes is the weight from which a file's row groups are good as they are.
+const largeBytes = 1 << 20
+
+// tiers says how many files of each weight are merged into one. Larger files
 // wait for more company, since they cost more to rewrite and less to keep.
 var tiers = [...]struct {
 	belowBytes int64
 	files      int
 }{
 	{128 << 10, 8},
-	{1 << 20, 8},
+	{largeBytes, 8},
 	{16 << 20, 32},
 }
+
+// weight is a file's size, or more if it has very many rows for that size: they
+// cost as much to encode again however well they were compressed.
+func (f dataFile) weight() int64 { return max(f.File.Size, f.Rows*rowBytes) }
 
 // chooseMerge returns the oldest files of the first tier to fill up, or nil.
 func chooseMerge(all []dataFile) []dataFile {
 	var members [len(tiers)][]dataFile
 	for _, f := range all {
 		for i, tier := range tiers {
-			if f.File.Size >= tier.belowBytes {
+			if f.weight() >= tier.belowBytes {
 				continue
 			}
 			if members[i] = append(members[i], f); len(members[i]) == tier.files {
@@ -79,11 +86,7 @@ func (t *Tables) merge(ctx context.Context, name string) (merged bool, err error
 		return false, err
 	}
 
-	output := dataFile{SchemaVersion: stored.schema.Version, Fields: len(stored.schema.Fields)}
-	for _, f := range inputs {
-		output.Rows += f.Rows
-	}
-	output.File, err = t.Files.Write(ctx, files.Table, func(out io.Writer) error { return t.copyRows(ctx, out, stored.schema, inputs) })
+	output, err := t.combine(ctx, stored.schema, inputs)
 	if err != nil {
 		return false, err
 	}
@@ -93,20 +96,32 @@ func (t *Tables) merge(ctx context.Context, name string) (merged bool, err error
 	return err == nil, err
 }
 
-func (t *Tables) copyRows(ctx context.Context, out io.Writer, schema column.Schema, inputs []dataFile) error {
-	w := parquetfile.NewWriter(out, schema.Columns())
-	for _, f := range inputs {
+// combine writes a file with the rows of inputs.
+func (t *Tables) combine(ctx context.Context, schema column.Schema, inputs []dataFile) (output dataFile, err error) {
+	output.SchemaVersion, output.Fields = schema.Version, len(schema.Fields)
+	paths, asTheyAre := make([]string, len(inputs)), true
+	for i, f := range inputs {
 		// Damage since the last check must not be copied under a good checksum.
 		t.Files.Recheck(f.File)
-		path, err := t.localPath(ctx, f)
-		if err != nil {
-			return err
+		if paths[i], err = t.localPath(ctx, f); err != nil {
+			return output, err
 		}
-		if err := parquetfile.Read(ctx, path, w.Write); err != nil {
-			return err
-		}
+		output.Rows += f.Rows
+		asTheyAre = asTheyAre && f.weight() >= largeBytes && f.SchemaVersion == schema.Version
 	}
-	return w.Close()
+	output.File, err = t.Files.Write(ctx, files.Table, func(out io.Writer) error {
+		if asTheyAre {
+			return parquetfile.Concatenate(ctx, out, paths)
+		}
+		w := parquetfile.NewWriter(out, schema.Columns())
+		for _, path := range paths {
+			if err := parquetfile.Read(ctx, path, w.Write); err != nil {
+				return err
+			}
+		}
+		return w.Close()
+	})
+	return output, err
 }
 
 // replace puts output in the place of the first input, if all are still live.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/parquet/file"
+
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/files"
@@ -25,6 +27,7 @@ func TestChooseMerge(t *testing.T) {
 		{"tiers do not mix", slices.Concat(sized(7, 1<<10), sized(7, 512<<10), sized(31, 2<<20)), nil},
 		{"a full tier is merged alone", slices.Concat(sized(4, 1<<10), sized(3, 512<<10), sized(5, 1<<10)), sized(8, 1<<10)},
 		{"larger files wait for more", sized(40, 2<<20), sized(32, 2<<20)},
+		{"many rows make a small file large", slices.Repeat([]dataFile{{Rows: 100_000}}, 8), nil},
 		{"the largest are left", sized(100, 16<<20), nil},
 	} {
 		t.Run(tc.name, func(t *testing.T) { check.Same(t, "inputs", chooseMerge(tc.all), tc.want) })
@@ -40,6 +43,29 @@ func TestSmallFilesAreMergedUnderTheNewestSchema(t *testing.T) {
 	check.Eventually(t, "one file is left", func() bool { return f.info().Files == 1 && f.storedFiles() == 1 })
 	f.verify()
 	check.Equal(t, "rows", f.info().Rows, 22)
+}
+
+func TestLargeFilesKeepTheirRowGroupsUnlessTheSchemaHasChanged(t *testing.T) {
+	f := newFixture(t, manual(), 1, withTable)
+	for range 3 {
+		f.produce(0, largeBytes/rowBytes)
+		check.OK(t, f.writeOut(1<<30))
+	}
+	s, _ := f.state()
+	inputs := check.Must(readFiles(t.Context(), f.Catalog, s.ID, 0))
+	for _, wantGroups := range []int{3, 2} {
+		schema := check.Must(readSchema(t.Context(), f.Catalog, s.ID))
+		output := check.Must(f.tables.combine(t.Context(), schema, inputs))
+		path := check.Must(f.tables.localPath(t.Context(), output))
+		reader := check.Must(file.OpenParquetFile(path, false))
+		check.Equal(t, "row groups", reader.NumRowGroups(), wantGroups)
+		check.Equal(t, "rows", reader.NumRows(), 3*largeBytes/rowBytes)
+		check.Equal(t, "columns", reader.MetaData().Schema.Root().NumFields(), len(schema.Columns()))
+		check.OK(t, reader.Close())
+
+		f.send(0, `,"added":true`, "1")
+		check.OK(t, f.writeOut(1<<20))
+	}
 }
 
 func TestAMergeYields(t *testing.T) {

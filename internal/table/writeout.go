@@ -15,7 +15,7 @@ import (
 	"github.com/penstock-io/penstock/internal/log"
 )
 
-// rowBytes is what a row counts for in a file's budget, apart from its key and value.
+// rowBytes is what a row counts for in a file's budget and weight, apart from its key and value.
 const rowBytes = 16
 
 // errOvertaken means that the table changed while a file was being written for it.

@@ -32,6 +32,8 @@ const (
 	inputBytes = 256 << 20
 	batchBytes = 1_000_000
 	partitions = 8
+	// A short age writes out the end of the input, which may not fill a tail.
+	tailAge = 2 * time.Second
 )
 
 // BenchmarkJSONToTable reports the megabytes of JSON that each side turns into
@@ -42,6 +44,7 @@ func BenchmarkJSONToTable(b *testing.B) {
 	input := readInput(b)
 	penstock, duckDB := newPenstock(b, input), newDuckDB(b, input)
 	ourBytes, theirBytes := penstock(), duckDB()
+	awaitIdle(b)
 
 	var ours, theirs time.Duration
 	for b.Loop() {
@@ -59,22 +62,34 @@ func BenchmarkJSONToTable(b *testing.B) {
 // A pass turns the whole input into Parquet once, and returns the size of all its side's files.
 type pass func() (fileBytes int64)
 
+// cpuTime charges a pass with the merges and the garbage that it leaves behind.
 func cpuTime(b *testing.B, run pass) time.Duration {
-	now := func() time.Duration {
-		var usage syscall.Rusage
-		check.OK(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	runtime.GC() // so that neither side pays for the other's garbage
-	start := now()
+	start := cpuSoFar(b)
 	run()
-	return now() - start
+	awaitIdle(b)
+	return cpuSoFar(b) - start
+}
+
+func awaitIdle(b *testing.B) {
+	runtime.GC()
+	for busy := true; busy; {
+		before := cpuSoFar(b)
+		time.Sleep(tailAge / 3) // longer than upkeep waits between its rounds
+		busy = cpuSoFar(b)-before > 20*time.Millisecond
+	}
+}
+
+func cpuSoFar(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	check.OK(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func countLines(input []byte) int64 { return int64(bytes.Count(input, []byte("\n"))) }
 
 func newDuckDB(b *testing.B, input []byte) pass {
-	db := check.Must(sql.Open("duckdb", ""))
+	// DuckDB does the most for each CPU-second on one thread.
+	db := check.Must(sql.Open("duckdb", "?threads=1"))
 	b.Cleanup(func() { db.Close() })
 	from, to := filepath.Join(b.TempDir(), "input.jsonl"), filepath.Join(b.TempDir(), "output.parquet")
 	check.OK(b, os.WriteFile(from, input, 0o600))
@@ -92,8 +107,7 @@ func newPenstock(b *testing.B, input []byte) pass {
 	env := logtest.New(b, func(c *log.Config) {
 		c.MemoryBytes, c.SegmentBytes, c.Interval = log.DefaultMemoryBytes, 128<<20, time.Second // as a server has them
 	})
-	// The short age is for the end of the input, which may not fill a tail.
-	tables := table.Open(table.Config{Catalog: env.Catalog, Files: env.Files, Topics: env.Topics, Log: env.Log, TailAge: 2 * time.Second})
+	tables := table.Open(table.Config{Catalog: env.Catalog, Files: env.Files, Topics: env.Topics, Log: env.Log, TailAge: tailAge})
 	b.Cleanup(tables.Close)
 	source := env.Topic("events", partitions, "table.format=json")
 	batches, rows, sent := encode(input), countLines(input), int64(0)
