@@ -67,7 +67,7 @@ func (e *expander) append(m *column.Message) error {
 		case !e.needsAll && (n == nil || n.vector == nil):
 			next = f.after
 		case n != nil && n.hasColumn():
-			if !e.fill(row, at, f) {
+			if !fillPlain(n, row, f.token, e.raw(f)) && !e.fill(row, at, f) {
 				return ErrUnsettled
 			}
 		case f.longName || e.wantsColumns(at):
@@ -81,6 +81,31 @@ func (e *expander) append(m *column.Message) error {
 	}
 	e.builder.Charge(e.leftovers.storeFields(row, &e.parser))
 	return nil
+}
+
+// fillPlain is a short cut to fill for the commonest values, which are sure to
+// fit and to leave their column's shape alone. It reports whether raw was one.
+func fillPlain(n *node, row int, t token, raw []byte) bool {
+	v := n.vector
+	if v == nil || n.shape.List {
+		return false
+	}
+	v.PadTo(row)
+	switch kind := n.shape.Kind; {
+	case kind == column.Varchar && t == tokenString:
+		v.AppendBytes(raw[1 : len(raw)-1])
+		return true
+	case kind == column.BigInt && t == tokenWhole && len(raw) <= doubleDigits:
+		v.AppendInt64(shortWhole(raw))
+		return true
+	case kind == column.Double && t == tokenFraction:
+		double, short := shortFraction(raw)
+		if short {
+			v.AppendDouble(double)
+		}
+		return short
+	}
+	return false
 }
 
 // fill puts a value in its column, and reports whether the column's shape is settled for it.

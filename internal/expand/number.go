@@ -31,23 +31,27 @@ func cutSign(raw []byte) (digits []byte, negative bool) {
 
 // readWhole reads a number that has no point or exponent.
 func (s *scalar) readWhole(raw []byte) traits {
-	digits, negative := cutSign(raw)
-	if len(digits) > int64Digits {
+	if digits, _ := cutSign(raw); len(digits) > int64Digits {
 		return s.readLongWhole(raw)
 	}
-	var n int64
+	n := shortWhole(raw)
+	s.whole, s.double = decimal128.New(n>>63, uint64(n)), float64(n)
+	if int64(s.double) != n {
+		return isInt64 | isInexact
+	}
+	return isInt64
+}
+
+// shortWhole reads a whole number of up to int64Digits digits.
+func shortWhole(raw []byte) (n int64) {
+	digits, negative := cutSign(raw)
 	for _, c := range digits {
 		n = n*10 + int64(c-'0')
 	}
-	found := isInt64
-	if len(digits) > doubleDigits && int64(float64(n)) != n {
-		found |= isInexact
-	}
 	if negative {
-		n = -n
+		return -n
 	}
-	s.whole, s.double = decimal128.New(n>>63, uint64(n)), float64(n)
-	return found
+	return n
 }
 
 func (s *scalar) readLongWhole(raw []byte) traits {

@@ -114,7 +114,8 @@ func (p *parser) object(i int, parent int32, depth, prefixBytes int) int {
 	for {
 		at := int32(len(p.tape))
 		p.tape = append(p.tape, field{})
-		p.tape[at].parent = parent // set in place: copying a literal just written stalls the processor
+		f := &p.tape[at]
+		f.parent = parent // set in place: copying a literal just written stalls the processor
 		n := *predicted
 		if n != nil && hasPrefix(data[i:], n.quoted) {
 			i += len(n.quoted)
@@ -127,9 +128,23 @@ func (p *parser) object(i int, parent int32, depth, prefixBytes int) int {
 			p.place(n, at)
 			predicted = &n.next
 		}
-		if i = p.value(skipSpace(data, i), at, depth, prefixBytes); i < 0 {
+
+		// Most values are strings and numbers under known keys, and need nothing more.
+		start := skipSpace(data, i)
+		switch c := peek(data, start); {
+		case n != nil && c == '"':
+			f.token, i = scanString(data, start)
+		case n != nil && isDigit(c):
+			f.token, i = scanNumber(data, start)
+		default:
+			i = p.value(start, at, depth, prefixBytes)
+			f = &p.tape[at] // the tape may have moved
+		}
+		if i < 0 {
 			return i
 		}
+		f.start, f.end, f.after = int32(start), int32(i), int32(len(p.tape))
+
 		switch i = skipSpace(data, i); peek(data, i) {
 		case ',':
 			i = skipSpace(data, i+1)
@@ -178,13 +193,10 @@ func (p *parser) value(start int, at int32, depth, prefixBytes int) (end int) {
 	}
 	f.longName = nameBytes > maxNameBytes
 	if peek(p.data, start) == '{' && !f.longName {
-		end = p.object(start, at, depth+1, nameBytes+len(column.Delimiter))
-		f = &p.tape[at] // the tape may have moved
 		f.token = tokenObject
-	} else {
-		f.token, end = scanValue(p.data, start, depth)
+		return p.object(start, at, depth+1, nameBytes+len(column.Delimiter))
 	}
-	f.start, f.end, f.after = int32(start), int32(end), int32(len(p.tape))
+	f.token, end = scanValue(p.data, start, depth)
 	return end
 }
 

@@ -18,12 +18,21 @@ const maxEntryBytes = 256 << 10
 // times as long, much of it to find each value's place in the statistics.
 type dictionary struct {
 	strings    map[string]int32
-	numbers    map[int64]int32 // doubles go by their bits
+	numbers    map[int64]int32               // doubles go by their bits
+	recent     [1 << recentBits]recentNumber // spares most numbers the map
 	entries    array.Builder
 	entryBytes int
 
 	codes       []int32 // one for each row so far
 	definitions []int16
+}
+
+const recentBits = 10
+
+type recentNumber struct {
+	bits  int64
+	code  int32
+	valid bool
 }
 
 // dictionaryRowBytes is what a dictionary holds for each row.
@@ -96,11 +105,17 @@ func (d *dictionary) addNumbers(codes []int32, definitions []int16, values []int
 		if definition == levelNull {
 			continue
 		}
-		code, known := d.numbers[values[i]]
-		if !known {
-			code = d.learnNumber(values[i])
+		const goldenRatio = 0x9e3779b97f4a7c15
+		bits := values[i]
+		slot := &d.recent[uint64(bits^bits>>32)*goldenRatio>>(64-recentBits)]
+		if !slot.valid || slot.bits != bits {
+			code, known := d.numbers[bits]
+			if !known {
+				code = d.learnNumber(bits)
+			}
+			slot.bits, slot.code, slot.valid = bits, code, true
 		}
-		codes[i] = code
+		codes[i] = slot.code
 	}
 }
 
@@ -124,6 +139,7 @@ func (d *dictionary) flush(chunk file.ColumnChunkWriter) error {
 	d.codes, d.definitions, d.entryBytes = codes[:0], definitions[:0], 0
 	clear(d.strings)
 	clear(d.numbers)
+	clear(d.recent[:])
 
 	encoder := chunk.CurrentEncoder().(interface {
 		PutDictionary(arrow.Array) error

@@ -28,8 +28,6 @@ func repeatsOften(sample arrow.Array) bool {
 		return fewDistinct(a, a.Value)
 	case *array.Binary:
 		return fewDistinct(a, a.ValueString)
-	case *array.Int32:
-		return fewDistinct(a, a.Value)
 	case *array.Int64:
 		return fewDistinct(a, a.Value)
 	case *array.Float64:
