@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -35,7 +36,7 @@ func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 	listener := check.Must(net.Listen("tcp", "127.0.0.1:0"))
 	self := cluster.Broker{ID: 1, Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}
 	members := cluster.Alone(env.Files.ClusterID(), self)
-	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	logger := slog.New(slog.NewTextHandler(bugWatch{t}, nil))
 	groups := group.Open(group.Config{Catalog: env.Catalog, Topics: env.Topics, Router: members, Logger: logger})
 	server := New(Config{
 		Cluster: members, Topics: env.Topics, Log: env.Log, Ingest: &ingest.Ingest{Log: env.Log, Files: env.Files},
@@ -47,6 +48,16 @@ func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 		server.Shutdown(context.WithoutCancel(t.Context()))
 	})
 	return &broker{Addr: listener.Addr().String(), Env: env, server: server, t: t}
+}
+
+// bugWatch passes on the broker's log, and fails the test on a panic that the broker survived.
+type bugWatch struct{ t *testing.T }
+
+func (w bugWatch) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte(" panic=")) {
+		w.t.Fail()
+	}
+	return w.t.Output().Write(line)
 }
 
 func (b *broker) client(options ...kgo.Opt) *kgo.Client {

@@ -47,7 +47,7 @@ func New(t testing.TB, options ...func(*log.Config)) *Env {
 	}
 	var err error
 	c.Files, err = files.Open(t.Context(), files.Config{
-		Catalog: c.Catalog, Store: c.Store, Logger: c.Logger, Interval: c.Interval, ReserveBytes: 16 << 20,
+		Catalog: c.Catalog, Store: c.Store, Logger: c.Logger, Interval: c.Interval, ReserveBytes: 16 << 20, DeadAfter: time.Hour,
 	})
 	check.OK(t, err)
 	c.Topics, err = topic.Open(t.Context(), c.Catalog, topic.Options{})
