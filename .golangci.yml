@@ -124,7 +124,8 @@ linters:
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
-            &table github.com/penstock-io/penstock/internal/table]
+            &table github.com/penstock-io/penstock/internal/table,
+            github.com/penstock-io/penstock/internal/group/classic]
         doors:
           files: ["**/internal/{httpapi,kafka}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax

@@ -86,6 +86,8 @@ func topicError(name string, err error, message string) error {
 		return fmt.Errorf("topic %s already exists", name)
 	case message != "":
 		return errors.New(message)
+	case errors.Is(err, kerr.InvalidTopicException):
+		return fmt.Errorf("%q is not a topic's name, which has only letters, digits, '.', '_' and '-'", name)
 	}
 	return fmt.Errorf("topic %s: %w", name, err)
 }

@@ -132,7 +132,8 @@ func (a *app) produce(ctx context.Context, c *connection, source io.Reader, o pr
 // prepareTopic creates the topic if it is missing, and returns its max.message.bytes.
 func (a *app) prepareTopic(ctx context.Context, c *connection, o produceOptions, format input.Format) (int, error) {
 	configs, err := c.topicConfigs(ctx, o.topic)
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+	// Only the attempt to create a topic says what is wrong with its name.
+	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.InvalidTopicException) {
 		if format != input.Lines && o.configs[tableFormatConfig] == nil {
 			o.configs[tableFormatConfig] = new("json")
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,6 +25,7 @@ const (
 // Client calls one server.
 type Client struct {
 	base string
+	host string // without the port
 }
 
 // New returns a client of the server at an HTTP URL, or at HOST:PORT.
@@ -32,10 +34,11 @@ func New(server string) (*Client, error) {
 	if !strings.Contains(server, "://") {
 		base = "http://" + base
 	}
-	if u, err := url.Parse(base); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(base)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("the server %q is not an HTTP address such as http://127.0.0.1:8092", server)
 	}
-	return &Client{base: base}, nil
+	return &Client{base: base, host: u.Hostname()}, nil
 }
 
 // Brokers returns the Kafka addresses of the server's cluster.
@@ -54,6 +57,10 @@ func (c *Client) Brokers(ctx context.Context) ([]string, error) {
 	addrs := make([]string, len(cluster.Brokers))
 	for i, b := range cluster.Brokers {
 		addrs[i] = b.Kafka
+		// A broker that listens everywhere is reached where its HTTP port was.
+		if host, port, err := net.SplitHostPort(b.Kafka); err == nil && net.ParseIP(host).IsUnspecified() {
+			addrs[i] = net.JoinHostPort(c.host, port)
+		}
 	}
 	return addrs, nil
 }

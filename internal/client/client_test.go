@@ -70,6 +70,11 @@ func TestQueryRows(t *testing.T) {
 	check.Same(t, "result", got, []string{"n", "BIGINT", "[9007199254740993]"})
 }
 
+func TestBrokerThatListensEverywhereIsAtTheServersHost(t *testing.T) {
+	c := serve(t, answer(`{"brokers":[{"kafka":"0.0.0.0:1"},{"kafka":"localhost:2"}]}`, ""))
+	check.Same(t, "brokers", check.Must(c.Brokers(t.Context())), []string{"127.0.0.1:1", "localhost:2"})
+}
+
 func TestFailuresSayWhatToDo(t *testing.T) {
 	_, err := New("ftp://127.0.0.1")
 	failsWith(t, err, "not an HTTP address")
