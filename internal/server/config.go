@@ -17,8 +17,9 @@ const minMemoryBytes = 16 << 20
 
 // Config is a broker's settings. Start from DefaultConfig.
 type Config struct {
-	DataDir  string
-	StoreURL string // a folder inside DataDir when empty
+	DataDir    string
+	StoreURL   string // a folder inside DataDir when empty
+	CatalogURL string // likewise; a catalog at a URL can be shared with other brokers
 
 	KafkaAddr string
 	HTTPAddr  string

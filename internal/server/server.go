@@ -16,6 +16,7 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/ground"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
@@ -23,6 +24,9 @@ import (
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
 )
+
+// spillFolder, in the data folder, takes what queries have no memory for.
+const spillFolder = "spill"
 
 // Server is a running broker.
 type Server struct {
@@ -103,7 +107,7 @@ func (s *Server) claim(context.Context) (err error) {
 		return err
 	}
 	s.closeOnStop(s.httpListener)
-	lock, err := lockData(s.config.DataDir)
+	lock, err := ground.Lock(s.config.DataDir)
 	if err == nil {
 		s.closeOnStop(lock)
 	}
@@ -116,10 +120,10 @@ func (s *Server) openGround(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.store, err = c.openStore(); err != nil {
+	if s.store, err = ground.OpenStore(ctx, c.StoreURL, c.DataDir); err != nil {
 		return err
 	}
-	if s.catalog, err = c.openCatalog(); err != nil {
+	if s.catalog, err = ground.OpenCatalog(ctx, c.CatalogURL, c.DataDir, c.Logger); err != nil {
 		return err
 	}
 	s.closeOnStop(s.catalog)

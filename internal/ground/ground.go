@@ -1,9 +1,12 @@
-package server
+// Package ground opens the catalog and the store that a broker's settings name.
+package ground
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,11 +23,10 @@ const (
 	lockFile      = "lock"
 	catalogFolder = "catalog"
 	storeFolder   = "store"
-	spillFolder   = "spill"
 )
 
-// lockData creates the data folder if need be, and keeps other brokers out of it until the file is closed.
-func lockData(folder string) (*os.File, error) {
+// Lock creates the data folder if need be, and keeps other brokers out of it until the file is closed.
+func Lock(folder string) (*os.File, error) {
 	err := dir.MakeFolder(folder)
 	var lock *os.File
 	if err == nil {
@@ -45,20 +47,25 @@ func lockData(folder string) (*os.File, error) {
 	return nil, fmt.Errorf("cannot lock the data folder %s: %w", folder, err)
 }
 
-func (c Config) openCatalog() (catalog.Catalog, error) {
-	folder := filepath.Join(c.DataDir, catalogFolder)
+// OpenCatalog opens the catalog at a URL, or with none the one in the data folder.
+func OpenCatalog(_ context.Context, url, dataDir string, logger *slog.Logger) (catalog.Catalog, error) {
+	if url != "" {
+		return nil, errors.New("--catalog must be a postgres:// URL")
+	}
+	folder := filepath.Join(dataDir, catalogFolder)
 	if err := dir.MakeFolder(folder); err != nil {
 		return nil, err
 	}
-	return pebble.Open(folder, pebble.Options{Logger: c.Logger})
+	return pebble.Open(folder, pebble.Options{Logger: logger})
 }
 
-func (c Config) openStore() (store.Store, error) {
+// OpenStore opens the store at a URL or a path, or with none the one in the data folder.
+func OpenStore(_ context.Context, url, dataDir string) (store.Store, error) {
 	switch {
-	case c.StoreURL == "":
-		return dir.Open(filepath.Join(c.DataDir, storeFolder))
-	case strings.Contains(c.StoreURL, "://"):
-		return nil, fmt.Errorf("--store must be a directory, not %s", c.StoreURL)
+	case url == "":
+		return dir.Open(filepath.Join(dataDir, storeFolder))
+	case strings.Contains(url, "://"):
+		return nil, fmt.Errorf("--store must be a directory or s3://BUCKET/PREFIX, not %s", url)
 	}
-	return dir.Open(c.StoreURL)
+	return dir.Open(url)
 }
