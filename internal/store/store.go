@@ -61,6 +61,16 @@ type Directory interface {
 	Path(name string) string
 }
 
+// Objects is a store whose files appear whole, and cost a request each to write.
+type Objects interface {
+	Store
+	// PutBuffers makes a file of the buffers, one after another, in one
+	// request, and returns once it is durable. The buffers need no alignment
+	// and are not used after it returns. After an error the file may exist, or
+	// appear a little later.
+	PutBuffers(ctx context.Context, name string, buffers [][]byte) error
+}
+
 // Segment is a file being filled. Each of its bytes is written once. Writes
 // and syncs may run concurrently.
 type Segment interface {

@@ -15,34 +15,37 @@ import (
 	"github.com/penstock-io/penstock/internal/store"
 )
 
-// Contract tests the promises of store.Store, and those of store.Directory
-// where the store is one. open returns an empty store.
+// Contract tests the promises of store.Store, and those of store.Directory or
+// store.Objects where the store is one. open returns an empty store.
 func Contract(t *testing.T, open func(*testing.T) store.Store) {
-	for name, test := range map[string]func(*testing.T, store.Store){
+	run(t, open, map[string]func(*testing.T, store.Store){
 		"a file reads back from any position": readsBack,
 		"a read past the end is cut short":    readsPastTheEnd,
 		"a file may be empty":                 emptyFile,
+		"a file may be large":                 largeFile,
 		"a missing file is ErrNotFound":       missingFile,
 		"an error from fill is returned":      fillFails,
 		"deleting twice is no error":          deletes,
 		"a listing has one folder's files":    lists,
 		"free space is within the total":      space,
-		"a file lies at its path":             onDirectory(paths),
-		"a segment is read while it is open":  onDirectory(openSegment),
-		"a segment takes writes in any order": onDirectory(concurrentWrites),
-		"a write may have many buffers":       onDirectory(manyBuffers),
-		"a name cannot be used again":         onDirectory(namesAreUsedOnce),
-	} {
-		t.Run(name, func(t *testing.T) { test(t, open(t)) })
-	}
+	})
+	run(t, open, map[string]func(*testing.T, store.Directory){
+		"a file lies at its path":             paths,
+		"a segment is read while it is open":  openSegment,
+		"a segment takes writes in any order": concurrentWrites,
+		"a write may have many buffers":       manyBuffers,
+		"a name cannot be used again":         namesAreUsedOnce,
+	})
+	run(t, open, map[string]func(*testing.T, store.Objects){
+		"buffers of any length make one file": putsBuffers,
+	})
 }
 
-func onDirectory(test func(*testing.T, store.Directory)) func(*testing.T, store.Store) {
-	return func(t *testing.T, s store.Store) {
-		if d, is := s.(store.Directory); is {
-			test(t, d)
-		} else {
-			t.Skipf("%s is not a directory", s)
+// run runs the tests if the store is of their kind.
+func run[S store.Store](t *testing.T, open func(*testing.T) store.Store, tests map[string]func(*testing.T, S)) {
+	if _, is := open(t).(S); is {
+		for name, test := range tests {
+			t.Run(name, func(t *testing.T) { test(t, open(t).(S)) })
 		}
 	}
 }
@@ -132,6 +135,19 @@ func emptyFile(t *testing.T, s store.Store) {
 	check.OK(t, s.Put(t.Context(), "a/b", Fill(nil)))
 	sameBytes(t, ReadAll(t, s, "a/b", 0), nil)
 	check.Same(t, "files", Sizes(t, s, "a"), map[string]int64{"a/b": 0})
+}
+
+func largeFile(t *testing.T, s store.Store) {
+	data := Noise(t, 17<<20+5)
+	check.OK(t, s.Put(t.Context(), "a/b", func(w io.Writer) error {
+		for piece := range slices.Chunk(data, 100_003) {
+			if _, err := w.Write(piece); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+	sameBytes(t, ReadAll(t, s, "a/b", 0), data)
 }
 
 func missingFile(t *testing.T, s store.Store) {
@@ -226,4 +242,12 @@ func namesAreUsedOnce(t *testing.T, d store.Directory) {
 	_, err := d.CreateSegment(t.Context(), "a/b", 0)
 	check.Is(t, err, os.ErrExist)
 	sameBytes(t, ReadAll(t, d, "a/b", 0), []byte("first"))
+}
+
+func putsBuffers(t *testing.T, o store.Objects) {
+	data := Noise(t, 100_000)
+	check.OK(t, o.PutBuffers(t.Context(), "a/b", [][]byte{nil, data[:1], data[1:70_000], {}, data[70_000:], nil}))
+	sameBytes(t, ReadAll(t, o, "a/b", 0), data)
+	check.OK(t, o.PutBuffers(t.Context(), "a/empty", nil))
+	check.Same(t, "files", Sizes(t, o, "a"), map[string]int64{"a/b": 100_000, "a/empty": 0})
 }
