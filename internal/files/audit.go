@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/store"
 )
 
 // auditInterval paces the listings that no writer's end calls for. They find
@@ -22,7 +23,7 @@ type sighting struct {
 
 // auditIfDue fences the writers that have gone quiet, and clears up after them.
 func (m *Manager) auditIfDue(ctx context.Context) error {
-	roll, err := readRoll(ctx, m.catalog)
+	roll, err := m.callRoll(ctx)
 	if err != nil {
 		return err
 	}
@@ -70,15 +71,15 @@ func (m *Manager) fence(ctx context.Context, w writerRecord) error {
 // the uncommitted files, seals the open segments and drops the record.
 func (m *Manager) audit(ctx context.Context) error {
 	// A writer that is gone by now can add none of the files listed below.
-	before, err := readRoll(ctx, m.catalog)
+	before, err := m.callRoll(ctx)
 	if err != nil {
 		return err
 	}
-	stored, err := m.listFiles(ctx)
+	stored, err := listFiles(ctx, m.store)
 	if err != nil {
 		return err
 	}
-	after, err := readRoll(ctx, m.catalog)
+	_, after, err := m.checkMarks(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,6 +95,10 @@ func (m *Manager) audit(ctx context.Context) error {
 			sizes[f.ID] = f.Size
 		}
 	}
+	// Forgetting a writer would erase the evidence against its record.
+	if err := CheckBehind(ctx, m.catalog); err != nil {
+		return err
+	}
 	if err := m.deleteUnrecorded(ctx, leftBehind); err != nil {
 		return err
 	}
@@ -107,12 +112,12 @@ func (m *Manager) audit(ctx context.Context) error {
 	return nil
 }
 
-func (m *Manager) listFiles(ctx context.Context) ([]File, error) {
+func listFiles(ctx context.Context, s store.Store) ([]File, error) {
 	var stored []File
 	for kind, place := range places {
-		for info, err := range m.store.List(ctx, place.folder) {
+		for info, err := range s.List(ctx, place.folder) {
 			if err != nil {
-				return nil, fmt.Errorf("read %s: %w", m.store, err)
+				return nil, fmt.Errorf("read %s: %w", s, err)
 			}
 			if id, ours := kind.parseName(info.Name); ours {
 				stored = append(stored, File{ID: id, Kind: kind, Size: info.Size})

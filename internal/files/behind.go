@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
@@ -26,9 +27,10 @@ var ErrCatalogBehind = errors.New("THE CATALOG IS BEHIND THE STORE")
 
 func markName(id ID) string { return marksFolder + "/" + id.String() }
 
+func (w writerRecord) markID() ID { return ID{w.id, uint64(w.Turn) * filesPerTurn} }
+
 func (m *Manager) mark(ctx context.Context, w writerRecord) error {
-	name := markName(ID{w.id, uint64(w.Turn) * filesPerTurn})
-	if err := putEmpty(ctx, m.store, name); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := putEmpty(ctx, m.store, markName(w.markID())); err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("write to %s: %w", m.store, err)
 	}
 	return nil
@@ -48,54 +50,39 @@ func (m *Manager) listMarks(ctx context.Context) ([]ID, error) {
 	return marks, nil
 }
 
-// checkMarks compares the marks with the catalog, and returns the newest writer that left one.
-func (m *Manager) checkMarks(ctx context.Context) (newest WriterID, _ error) {
+// checkMarks compares the marks with the catalog, and returns both.
+func (m *Manager) checkMarks(ctx context.Context) ([]ID, roll, error) {
 	marks, err := m.listMarks(ctx)
 	if err != nil {
-		return 0, err
+		return nil, roll{}, err
 	}
-	roll, err := readRoll(ctx, m.catalog)
+	now, err := m.callRoll(ctx)
 	if err != nil {
-		return 0, err
+		return nil, now, err
 	}
-	for _, id := range marks {
+	if i := slices.IndexFunc(marks, now.predates); i >= 0 {
+		m.suspect("it lacks the commits before " + markName(marks[i]))
+	}
+	return marks, now, m.recordSuspicion(ctx)
+}
+
+func newestWriter(ids []ID) (newest WriterID) {
+	for _, id := range ids {
 		newest = max(newest, id.Writer)
-		if roll.predates(id) {
-			m.suspect("it lacks the commits before " + markName(id))
-		}
 	}
-	return newest, m.recordSuspicion(ctx)
+	return newest
 }
 
-// roll is what the catalog knows of the writers.
-type roll struct {
-	last    WriterID
-	writers map[WriterID]writerRecord
-}
-
-func readRoll(ctx context.Context, c catalog.Catalog) (roll, error) {
-	all := roll{writers: map[WriterID]writerRecord{}}
-	err := c.View(ctx, func(r catalog.Reader) (err error) {
-		for e, err := range catalog.Walk(ctx, r, catalog.Prefix(writerPrefix)) {
-			if err != nil {
-				return err
-			}
-			w, err := decodeWriter(e)
-			if err != nil {
-				return err
-			}
-			all.writers[w.id] = w
-		}
-		all.last, _, err = readLastWriter(ctx, r)
+// checkNotBehind comes after the reads that condemn a file and before its
+// deletion, since the catalog may have gone back between any two reads.
+func (m *Manager) checkNotBehind(ctx context.Context) error {
+	if _, err := m.callRoll(ctx); err != nil {
 		return err
-	})
-	return all, err
-}
-
-// predates reports whether the roll, read after the file was listed, lacks a commit that preceded the file.
-func (r roll) predates(file ID) bool {
-	w, known := r.writers[file.Writer]
-	return file.Writer > r.last || known && file.turn() > w.Turn
+	}
+	if err := m.recordSuspicion(ctx); err != nil {
+		return err
+	}
+	return CheckBehind(ctx, m.catalog)
 }
 
 func (m *Manager) suspect(evidence string) { m.behind.Store(&evidence) }
@@ -131,5 +118,6 @@ func CheckBehind(ctx context.Context, r catalog.Reader) error {
 
 func behindError(evidence string) error {
 	return fmt.Errorf("%w: %s. Acknowledged messages may be missing from it, so no file is deleted; "+
-		"switch to a newer copy of the catalog, or give up what it lacks with `penstock cluster accept-loss`", ErrCatalogBehind, evidence)
+		"switch to a newer copy of the catalog, or give up what it lacks with `penstock cluster accept-loss`, "+
+		"and then restart every broker", ErrCatalogBehind, evidence)
 }

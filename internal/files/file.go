@@ -89,6 +89,16 @@ func (k Kind) parseName(name string) (id ID, ours bool) {
 	return id, found && id.UnmarshalText([]byte(text)) == nil
 }
 
+// IsName reports whether name is exactly what Name returns for some file.
+func IsName(name string) bool {
+	for kind := range places {
+		if id, ours := kind.parseName(name); ours && kind.Name(id) == name {
+			return true
+		}
+	}
+	return false
+}
+
 // File is a finished file.
 type File struct {
 	ID       ID     `json:"id"`

@@ -31,6 +31,8 @@ type identity struct {
 	ClusterID string `json:"clusterId"`
 	// Paired is set once the store is known to carry the id.
 	Paired bool `json:"paired"`
+	// Restoring is set until a restore has put everything in place.
+	Restoring bool `json:"restoring,omitempty"`
 }
 
 // identify returns the cluster's id, and gives one to a new pair. Brokers may
@@ -56,6 +58,8 @@ func identify(ctx context.Context, c catalog.Catalog, s store.Store) (string, er
 	switch {
 	case err != nil:
 		return "", err
+	case own.Restoring:
+		return "", ErrRestoring
 	case own.ClusterID == "":
 		return "", fmt.Errorf("%w: %s holds cluster %s, but the catalog is empty; use that cluster's catalog", ErrMismatch, s, stored)
 	case stored == "" && own.Paired:
@@ -69,16 +73,24 @@ func identify(ctx context.Context, c catalog.Catalog, s store.Store) (string, er
 }
 
 func pair(ctx context.Context, c catalog.Catalog, s store.Store, clusterID string) error {
+	if err := label(ctx, s, clusterID); err != nil {
+		return err
+	}
+	var b catalog.Batch
+	b.Put(identityKey, codec.Marshal(storeFormat, identity{ClusterID: clusterID, Paired: true}))
+	_, err := c.Commit(ctx, &b)
+	return err
+}
+
+// label gives a store its identity, unless it has that one already.
+func label(ctx context.Context, s store.Store, clusterID string) error {
 	name := fmt.Sprintf("%s/%s.format-%d", identityFolder, clusterID, storeFormat)
 	if err := putEmpty(ctx, s, name); err != nil {
 		if stored, _ := storedClusterID(ctx, s); stored != clusterID {
 			return fmt.Errorf("write to %s: %w", s, err)
 		}
 	}
-	var b catalog.Batch
-	b.Put(identityKey, codec.Marshal(storeFormat, identity{ClusterID: clusterID, Paired: true}))
-	_, err := c.Commit(ctx, &b)
-	return err
+	return nil
 }
 
 func putEmpty(ctx context.Context, s store.Store, name string) error {

@@ -37,7 +37,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		g := newGround(t)
 		id := g.start().ClusterID()
 		var b catalog.Batch
-		b.Put(identityKey, codec.Marshal(storeFormat+1, identity{id, true}))
+		b.Put(identityKey, codec.Marshal(storeFormat+1, identity{ClusterID: id, Paired: true}))
 		check.Must(g.catalog.Commit(t.Context(), &b))
 		_, err := g.open()
 		check.Is(t, err, codec.ErrFormatTooNew)

@@ -26,6 +26,11 @@ type Config struct {
 	// DeadAfter is how long another writer's record may stand still before it
 	// is fenced. Zero means that no other broker can have the catalog open.
 	DeadAfter time.Duration
+	// CacheDir is this broker's own folder for copies of table files, which a
+	// store that is not a directory needs. Empty means a temporary one.
+	CacheDir string
+	// CacheBytes bounds those copies. Zero means half of the room that they could take.
+	CacheBytes int64
 }
 
 // Manager is one broker's writer, pins and sweeper.
@@ -37,8 +42,9 @@ type Manager struct {
 	deadAfter time.Duration
 
 	space    space
-	verified sync.Map               // the fingerprint, by ID, of each file that LocalPath has checked
+	cache    *cache
 	behind   atomic.Pointer[string] // why the catalog seems older than the store, until that is recorded
+	lastRoll atomic.Pointer[roll]
 	sweeper  sweeper
 	stop     context.CancelFunc
 	stopped  sync.WaitGroup
@@ -72,8 +78,11 @@ func Open(ctx context.Context, cfg Config) (*Manager, error) {
 	if err := m.openSpace(cfg.ReserveBytes); err != nil {
 		return nil, err
 	}
-	if err := m.register(ctx); err != nil {
+	if m.cache, err = openCache(cfg); err != nil {
 		return nil, err
+	}
+	if err := m.register(ctx); err != nil {
+		return nil, errors.Join(err, m.cache.close())
 	}
 	if cfg.Interval == 0 {
 		cfg.Interval = time.Second
@@ -81,6 +90,7 @@ func Open(ctx context.Context, cfg Config) (*Manager, error) {
 	ctx, m.stop = context.WithCancel(context.WithoutCancel(ctx))
 	m.every(ctx, cfg.Interval, "sweep the store", m.Sweep)
 	m.every(ctx, cfg.Interval, "measure free space", func(context.Context) error { return m.measureSpace() })
+	m.every(ctx, sweepsPerPrune*cfg.Interval, "prune the table cache", func(ctx context.Context) error { return m.cache.prune(ctx, m.catalog) })
 	if m.deadAfter > 0 {
 		m.every(ctx, cfg.Interval, "renew the writer's record", m.heartbeat())
 	}
@@ -109,9 +119,9 @@ func (m *Manager) Close(ctx context.Context) error {
 	m.stopped.Wait()
 	self := m.record()
 	if self.gone() {
-		return nil
+		return m.cache.close()
 	}
-	return errors.Join(m.mark(ctx, self), m.fence(ctx, self))
+	return errors.Join(m.mark(ctx, self), m.fence(ctx, self), m.cache.close())
 }
 
 // ClusterID returns the id that the catalog and the store share.

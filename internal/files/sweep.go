@@ -33,23 +33,21 @@ type sweeper struct {
 	turns  map[WriterID]Turn
 }
 
+func (s *sweeper) auditSoon() { s.audited = time.Time{} }
+
 // Sweep fences dead writers and deletes the files that nothing needs. It runs
 // by itself; calling it only saves waiting.
 func (m *Manager) Sweep(ctx context.Context) error {
 	m.sweeper.mu.Lock()
 	defer m.sweeper.mu.Unlock()
 	if err := m.checkNotBehind(ctx); err != nil {
+		if errors.Is(err, ErrCatalogBehind) {
+			m.sweeper.auditSoon() // another broker may accept the loss
+		}
 		return err
 	}
 	// One file that cannot be deleted must not keep the disk full of others.
 	return errors.Join(m.auditIfDue(ctx), m.deleteDead(ctx), m.deleteDiscarded(ctx), m.renewMark(ctx))
-}
-
-func (m *Manager) checkNotBehind(ctx context.Context) error {
-	if err := m.recordSuspicion(ctx); err != nil {
-		return err
-	}
-	return CheckBehind(ctx, m.catalog)
 }
 
 func (m *Manager) deleteDead(ctx context.Context) error {
@@ -62,19 +60,42 @@ func (m *Manager) deleteDead(ctx context.Context) error {
 	if pinned, err := m.doomedArePinned(ctx); err != nil || pinned {
 		return err
 	}
-	var names []string
-	var b catalog.Batch
-	for _, u := range s.doomed {
-		names = append(names, u.Kind.Name(u.ID))
-		b.Delete(deadKey(u.ID))
-		m.verified.Delete(u.ID)
-	}
-	s.doomed = nil
-	if err := m.deleteAll(ctx, names); err != nil {
+	dead, err := m.stillDead(ctx, s.doomed)
+	if err != nil {
 		return err
 	}
-	_, err := m.catalog.Commit(ctx, &b)
+	var names []string
+	var b catalog.Batch
+	for _, u := range dead {
+		names = append(names, u.Kind.Name(u.ID))
+		b.Delete(deadKey(u.ID))
+		m.cache.forget(u.ID)
+	}
+	s.doomed = nil
+	if err := m.deleteAll(ctx, names); err != nil || b.Empty() {
+		return err
+	}
+	_, err = m.catalog.Commit(ctx, &b)
 	return errors.Join(err, m.measureSpace())
+}
+
+// stillDead leaves out the files that another broker has deleted, and those
+// that a catalog which went back has in use again.
+func (m *Manager) stillDead(ctx context.Context, doomed []Usage) ([]Usage, error) {
+	keys := make([]string, len(doomed))
+	for i, u := range doomed {
+		keys[i] = deadKey(u.ID)
+	}
+	entries, err := m.catalog.Get(ctx, keys...)
+	var dead []Usage
+	for i, e := range entries {
+		if e.Exists() {
+			dead = append(dead, doomed[i])
+		} else {
+			m.cache.forget(doomed[i].ID)
+		}
+	}
+	return dead, err
 }
 
 func (m *Manager) findDead(ctx context.Context) error {
@@ -90,7 +111,7 @@ func (m *Manager) findDead(ctx context.Context) error {
 	if len(dead) == 0 {
 		return nil
 	}
-	roll, err := readRoll(ctx, m.catalog)
+	roll, err := m.callRoll(ctx)
 	if err != nil {
 		return err
 	}
@@ -107,7 +128,7 @@ func (m *Manager) findDead(ctx context.Context) error {
 }
 
 func (m *Manager) doomedArePinned(ctx context.Context) (bool, error) {
-	roll, err := readRoll(ctx, m.catalog)
+	roll, err := m.callRoll(ctx)
 	if err != nil {
 		return true, err
 	}
@@ -183,17 +204,14 @@ func (m *Manager) deleteAll(ctx context.Context, names []string) error {
 	return deletes.Wait()
 }
 
-// renewMark replaces this writer's mark, and removes those of writers that are forgotten.
+// renewMark replaces this writer's mark, and removes those of writers that are
+// forgotten. The newest writer's stays, so that no older catalog reuses its id.
 func (m *Manager) renewMark(ctx context.Context) error {
 	s, self := &m.sweeper, m.record()
 	if self.gone() || self.Turn == s.markedAt || time.Since(s.marked) < markInterval {
 		return nil
 	}
-	marks, err := m.listMarks(ctx)
-	if err != nil {
-		return err
-	}
-	roll, err := readRoll(ctx, m.catalog)
+	marks, roll, err := m.checkMarks(ctx)
 	if err != nil {
 		return err
 	}
@@ -202,9 +220,10 @@ func (m *Manager) renewMark(ctx context.Context) error {
 	}
 	s.marked, s.markedAt = time.Now(), self.Turn
 	var spent []string
+	newest := max(newestWriter(marks), self.id)
 	for _, id := range marks {
 		_, known := roll.writers[id.Writer]
-		if !known && id.Writer <= roll.last || id.Writer == self.id && id.turn() < self.Turn {
+		if !known && id.Writer < newest || id.Writer == self.id && id.turn() < self.Turn {
 			spent = append(spent, markName(id))
 		}
 	}

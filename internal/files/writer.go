@@ -87,14 +87,14 @@ func readLastWriter(ctx context.Context, r catalog.Reader) (WriterID, catalog.Ve
 // register makes this broker a new writer. Its turns go on from the last one's,
 // so that pins keep their meaning.
 func (m *Manager) register(ctx context.Context) error {
-	newestMarked, err := m.checkMarks(ctx)
+	marks, _, err := m.checkMarks(ctx)
 	if err != nil {
 		return err
 	}
 	w := m.nextRecord()
 	w.version, err = catalog.Update(ctx, m.catalog, []string{lastWriterKey}, func(r catalog.Reader, b *catalog.Batch) error {
 		last, version, err := readLastWriter(ctx, r)
-		w.id, w.version = max(last, newestMarked)+1, catalog.Absent
+		w.id, w.version = max(last, newestWriter(marks))+1, catalog.Absent
 		b.Check(lastWriterKey, version)
 		b.Put(lastWriterKey, codec.Marshal(writerFormat, w.id))
 		w.replace(b)
