@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/penstock-io/penstock/internal/server"
 )
 
 // size is a flag for a number of bytes. KB, MB, GB and TB are powers of 1,024.
@@ -73,6 +75,24 @@ func (c *choice[T]) Set(text string) error {
 func (c *choice[T]) String() string { return string(*c.value) }
 
 func (c *choice[T]) Type() string { return strings.Join(c.allowed, "|") }
+
+// listeners is the flag --listener. A variable gives several with spaces between them.
+type listeners []server.Listener
+
+func (all *listeners) Set(text string) error {
+	for each := range strings.FieldsSeq(text) {
+		l, err := server.ParseListener(each)
+		if err != nil {
+			return err
+		}
+		*all = append(*all, l)
+	}
+	return nil
+}
+
+func (*listeners) String() string { return "" }
+
+func (*listeners) Type() string { return "URL..." }
 
 // topicConfigs is the flag -c KEY=VALUE, which may be repeated.
 type topicConfigs map[string]*string

@@ -65,7 +65,7 @@ Every flag is also an environment variable: --server is PENSTOCK_SERVER.`,
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(a.serveCommand(), a.benchCommand(), a.versionCommand())
 	for _, cmd := range []*cobra.Command{
-		a.topicCommand(), a.tableCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.sqlCommand(),
+		a.topicCommand(), a.tableCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.sqlCommand(), a.clusterCommand(),
 	} {
 		cmd.PersistentFlags().StringVar(&a.server, "server", defaultServer, "the server's HTTP `URL`")
 		root.AddCommand(cmd)

@@ -30,6 +30,7 @@ Every flag is also a variable (--query-memory is PENSTOCK_QUERY_MEMORY) and a ke
 of the --config file. A flag beats a variable, and a variable beats the file.`,
 		Example: `  penstock serve --demo
   penstock serve --data /var/lib/penstock --memory 1GB
+  penstock serve --catalog postgres://penstock@db/penstock --store s3://events/prod --kafka 0.0.0.0:9092
   penstock serve --config penstock.yaml`,
 		Args: argCount(0, 0),
 	}
@@ -56,14 +57,19 @@ func serverFlags(cmd *cobra.Command, cfg *server.Config) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&cfg.DataDir, "data", cfg.DataDir, "the `DIR` that holds the broker's data")
-	flags.StringVar(&cfg.StoreURL, "store", cfg.StoreURL, "another `DIR` for messages and tables (default: inside --data)")
+	flags.StringVar(&cfg.StoreURL, "store", cfg.StoreURL, "a directory or s3://BUCKET/PREFIX `URL` for messages and tables (default: inside --data)")
+	flags.StringVar(&cfg.CatalogURL, "catalog", cfg.CatalogURL, "a postgres:// `URL`; brokers that share it and --store are a cluster (default: inside --data)")
 	flags.StringVar(&cfg.KafkaAddr, "kafka", cfg.KafkaAddr, "the `ADDR` to serve Kafka's protocol on")
 	flags.StringVar(&cfg.HTTPAddr, "http", cfg.HTTPAddr, "the `ADDR` to serve HTTP on")
 	flags.StringVar(&cfg.Advertise, "advertise", cfg.Advertise, "the `HOST:PORT` that Kafka clients are told to use, if not --kafka")
+	flags.Var((*listeners)(&cfg.Listeners), "listener", "another Kafka port, as NAME://ADDR?advertise=HOST:PORT; may be repeated")
+	flags.StringVar(&cfg.Rack, "rack", cfg.Rack, "this broker's `ZONE`, for clients that name theirs")
 	flags.Var((*size)(&cfg.MemoryBytes), "memory", "memory for messages in flight and in the cache")
 	flags.Var((*size)(&cfg.QueryMemoryBytes), "query-memory", "memory for SQL queries")
 	flags.DurationVar(&cfg.QueryTimeout, "query-timeout", cfg.QueryTimeout, "the longest that a query may run")
 	flags.Var((*size)(&cfg.ReserveBytes), "reserve", "free disk space below which new messages are refused (default: a tenth of the disk, up to 2GB)")
+	flags.DurationVar(&cfg.FlushInterval, "flush-interval", cfg.FlushInterval, "on S3, the least time between two uploads that are not full")
+	flags.Var((*size)(&cfg.CacheBytes), "cache", "on S3, disk space in --data for copies of table files (default: half of what is free)")
 	flags.BoolVar(&cfg.AutoCreateTopics, "auto-create-topics", cfg.AutoCreateTopics, "create a topic when a Kafka client asks for a missing one")
 	flags.Int32Var(&cfg.DefaultPartitions, "default-partitions", cfg.DefaultPartitions, "the `COUNT` of partitions in a topic created without one")
 	flags.StringVar(&cfg.TablePattern, "table-pattern", cfg.TablePattern, "give a JSON table to each new topic whose name matches this `REGEXP`")
@@ -81,6 +87,12 @@ func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error
 		return err
 	}
 	a.sayf("Penstock %s is ready.\n  Kafka  %s\n  HTTP   http://%s\n  Data   %s", cfg.Version, srv.KafkaAddr(), srv.HTTPAddr(), cfg.DataDir)
+	for _, l := range cfg.Listeners {
+		a.sayf("  Kafka  %s (%s)", srv.ListenerAddr(l.Name), l.Name)
+	}
+	if cfg.StoreURL != "" {
+		a.sayf("  Store  %s", cfg.StoreURL)
+	}
 	if withDemo {
 		err = a.runDemo(running, srv, cfg.Logger)
 	} else {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -65,15 +66,28 @@ func applyKey(flags *pflag.FlagSet, key string, value *yaml.Node) error {
 	if value.Kind == yaml.AliasNode {
 		value = value.Alias
 	}
-	switch f := flags.Lookup(key); {
+	values := []*yaml.Node{value}
+	f := flags.Lookup(key)
+	if f != nil && isRepeatable(f) && value.Kind == yaml.SequenceNode {
+		values = value.Content
+	}
+	switch {
 	case key == "config":
 		return errors.New("one configuration file cannot name another")
 	case f == nil || !isSetting(f):
 		return fmt.Errorf("unknown key %q: the keys are the flags in `penstock serve --help`", key)
-	case value.Kind != yaml.ScalarNode || value.Tag == "!!null":
+	case slices.ContainsFunc(values, func(v *yaml.Node) bool { return v.Kind != yaml.ScalarNode || v.Tag == "!!null" }):
 		return fmt.Errorf("%s needs a single value", key)
 	case f.Changed:
 		return nil
 	}
-	return flags.Set(key, value.Value)
+	for _, each := range values {
+		if err := flags.Set(key, each.Value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+// isRepeatable reports whether a flag's key in the file may have a list.
+func isRepeatable(f *pflag.Flag) bool { return strings.HasSuffix(f.Value.Type(), "...") }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -39,30 +38,6 @@ func New(server string) (*Client, error) {
 		return nil, fmt.Errorf("the server %q is not an HTTP address such as http://127.0.0.1:8092", server)
 	}
 	return &Client{base: base, host: u.Hostname()}, nil
-}
-
-// Brokers returns the Kafka addresses of the server's cluster.
-func (c *Client) Brokers(ctx context.Context) ([]string, error) {
-	var cluster struct {
-		Brokers []struct {
-			Kafka string `json:"kafka"`
-		} `json:"brokers"`
-	}
-	if err := c.get(ctx, "/v1/cluster", &cluster); err != nil {
-		return nil, err
-	}
-	if len(cluster.Brokers) == 0 {
-		return nil, fmt.Errorf("the server at %s names no brokers", c.base)
-	}
-	addrs := make([]string, len(cluster.Brokers))
-	for i, b := range cluster.Brokers {
-		addrs[i] = b.Kafka
-		// A broker that listens everywhere is reached where its HTTP port was.
-		if host, port, err := net.SplitHostPort(b.Kafka); err == nil && net.ParseIP(host).IsUnspecified() {
-			addrs[i] = net.JoinHostPort(c.host, port)
-		}
-	}
-	return addrs, nil
 }
 
 // Ready returns why the server cannot take messages, or nil if it can.

@@ -90,9 +90,12 @@ func (c *Change) record(ctx context.Context, r catalog.Reader, writer WriterID, 
 		if d.kind != 0 && id.Writer != writer {
 			return nil, fmt.Errorf("%w: file %s may already be deleted", ErrFenced, id)
 		}
-		if u, found := known[id]; found && !c.Locked {
+		switch u, found := known[id]; {
+		case found && !c.Locked:
 			usages = append(usages, u)
-		} else {
+		case d.kind != 0 && !d.open && !c.Locked:
+			usages = append(usages, Usage{ID: id}) // a new file, as its check will confirm
+		default:
 			unknown = append(unknown, liveKey(id))
 		}
 	}

@@ -84,13 +84,16 @@ func pair(ctx context.Context, c catalog.Catalog, s store.Store, clusterID strin
 
 // label gives a store its identity, unless it has that one already.
 func label(ctx context.Context, s store.Store, clusterID string) error {
-	name := fmt.Sprintf("%s/%s.format-%d", identityFolder, clusterID, storeFormat)
-	if err := putEmpty(ctx, s, name); err != nil {
+	if err := putEmpty(ctx, s, labelName(clusterID)); err != nil {
 		if stored, _ := storedClusterID(ctx, s); stored != clusterID {
 			return fmt.Errorf("write to %s: %w", s, err)
 		}
 	}
 	return nil
+}
+
+func labelName(clusterID string) string {
+	return fmt.Sprintf("%s/%s.format-%d", identityFolder, clusterID, storeFormat)
 }
 
 func putEmpty(ctx context.Context, s store.Store, name string) error {

@@ -14,8 +14,10 @@ import (
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/catalog/pebble"
+	"github.com/penstock-io/penstock/internal/catalog/postgres"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/store/dir"
+	"github.com/penstock-io/penstock/internal/store/s3"
 )
 
 // What a data folder holds.
@@ -48,9 +50,11 @@ func Lock(folder string) (*os.File, error) {
 }
 
 // OpenCatalog opens the catalog at a URL, or with none the one in the data folder.
-func OpenCatalog(_ context.Context, url, dataDir string, logger *slog.Logger) (catalog.Catalog, error) {
-	if url != "" {
-		return nil, errors.New("--catalog must be a postgres:// URL")
+func OpenCatalog(ctx context.Context, url, dataDir string, logger *slog.Logger) (catalog.Catalog, error) {
+	if strings.HasPrefix(url, "postgres://") || strings.HasPrefix(url, "postgresql://") {
+		return postgres.Open(ctx, url, postgres.Options{Logger: logger})
+	} else if url != "" {
+		return nil, errors.New("--catalog must be a URL such as postgres://USER@HOST/DATABASE")
 	}
 	folder := filepath.Join(dataDir, catalogFolder)
 	if err := dir.MakeFolder(folder); err != nil {
@@ -60,10 +64,12 @@ func OpenCatalog(_ context.Context, url, dataDir string, logger *slog.Logger) (c
 }
 
 // OpenStore opens the store at a URL or a path, or with none the one in the data folder.
-func OpenStore(_ context.Context, url, dataDir string) (store.Store, error) {
+func OpenStore(ctx context.Context, url, dataDir string) (store.Store, error) {
 	switch {
 	case url == "":
 		return dir.Open(filepath.Join(dataDir, storeFolder))
+	case s3.IsURL(url):
+		return s3.Open(ctx, url, s3.Options{})
 	case strings.Contains(url, "://"):
 		return nil, fmt.Errorf("--store must be a directory or s3://BUCKET/PREFIX, not %s", url)
 	}

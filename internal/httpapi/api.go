@@ -27,19 +27,6 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// ClusterInfo is the body of GET /v1/cluster.
-type ClusterInfo struct {
-	ID      string       `json:"id"`
-	Version string       `json:"version"`
-	Brokers []BrokerInfo `json:"brokers"`
-}
-
-// BrokerInfo is a live broker and its Kafka address.
-type BrokerInfo struct {
-	ID    int32  `json:"id"`
-	Kafka string `json:"kafka"`
-}
-
 type api struct{ Config }
 
 // route is one endpoint. Its handler returns an error only if it has written nothing.
@@ -92,11 +79,6 @@ func (a *api) readiness(w http.ResponseWriter, _ *http.Request) error {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	reply(w, http.StatusOK, statusBody{"ready"})
-	return nil
-}
-
-func (a *api) cluster(w http.ResponseWriter, _ *http.Request) error {
-	reply(w, http.StatusOK, a.Cluster())
 	return nil
 }
 

@@ -35,8 +35,8 @@ type Ingest struct {
 type Stream struct {
 	ingest  *Ingest
 	appends *log.Stream
-	// owed is, for each partition, the first idempotent batch that was refused for
-	// want of room. Were it a new producer's first, the log would let its second overtake it.
+	// owed is, for each partition, the first idempotent batch that was refused before it
+	// reached the log. Were it a new producer's first, the log would let its second overtake it.
 	owed map[log.Partition]batch.Origin
 }
 
@@ -91,27 +91,34 @@ func (s *Stream) check(w *log.Write, nowMs int64) (err error) {
 	if w.Batch.Transactional() {
 		return ErrNoTransaction
 	}
-	if err := s.checkRoom(log.Partition{Topic: w.Topic.ID, Index: w.Partition}, w.Batch.Origin()); err != nil {
+	if err := s.ingest.Files.Room(); err != nil {
+		s.Postpone(w, err)
 		return err
 	}
+	w.Follows = s.follows(w, w.Batch.Origin())
 	if w.Topic.Settings.LogAppendTime {
 		w.Batch.StampAppendTime(nowMs)
 	}
 	return nil
 }
 
-func (s *Stream) checkRoom(p log.Partition, origin batch.Origin) error {
-	if owed, found := s.owed[p]; found {
-		if origin.ProducerID == owed.ProducerID && origin.Epoch == owed.Epoch && origin.Sequence > owed.Sequence {
-			return errors.Join(s.ingest.Files.Room(), fmt.Errorf("%w: an earlier batch of this producer was refused, and must come first", log.ErrStorage))
-		}
-		delete(s.owed, p)
+// Postpone refuses a write, before it is submitted, with an error after which its producer will send it again.
+func (s *Stream) Postpone(w *log.Write, why error) {
+	w.Err = why
+	if b, _, err := batch.Cut(w.Batch); err == nil && b.Origin().Idempotent() && !s.follows(w, b.Origin()) {
+		s.owed[log.Partition{Topic: w.Topic.ID, Index: w.Partition}] = b.Origin()
 	}
-	err := s.ingest.Files.Room()
-	if err != nil && origin.Idempotent() {
-		s.owed[p] = origin
+}
+
+// follows reports whether a batch comes after one that its producer still owes.
+func (s *Stream) follows(w *log.Write, origin batch.Origin) bool {
+	p := log.Partition{Topic: w.Topic.ID, Index: w.Partition}
+	owed, found := s.owed[p]
+	if found && origin.ProducerID == owed.ProducerID && origin.Epoch == owed.Epoch && origin.Sequence > owed.Sequence {
+		return true
 	}
-	return err
+	delete(s.owed, p)
+	return false
 }
 
 func rulesOf(settings topic.Settings, nowMs int64) batch.Rules {

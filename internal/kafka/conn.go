@@ -42,8 +42,9 @@ type conn struct {
 	end    context.CancelCauseFunc
 }
 
-func newConn(s *Server, socket net.Conn) *conn {
+func newConn(s *Server, listener string, socket net.Conn) *conn {
 	c := &conn{server: s, socket: socket, reader: bufio.NewReaderSize(socket, readBufferBytes), stream: s.Ingest.NewStream()}
+	c.client.Listener = listener
 	c.client.Host, _, _ = net.SplitHostPort(socket.RemoteAddr().String())
 	c.client.localHost, _, _ = net.SplitHostPort(socket.LocalAddr().String())
 	c.ending, c.end = context.WithCancelCause(s.draining)
@@ -51,6 +52,8 @@ func newConn(s *Server, socket net.Conn) *conn {
 }
 
 func (c *conn) run() {
+	c.server.Traffic.Connections.Add(1)
+	defer c.server.Traffic.Connections.Add(-1)
 	defer context.AfterFunc(c.ending, func() { _ = c.socket.SetReadDeadline(time.Now()) })()
 	defer context.AfterFunc(c.server.stopped, func() { _ = c.socket.Close() })()
 	ctx := context.WithValue(c.server.stopped, clientKey{}, &c.client)

@@ -27,12 +27,10 @@ func (s *Server) describeCluster(ctx context.Context, req *kmsg.DescribeClusterR
 		resp.ErrorCode, resp.ErrorMessage = wireCode(err), wireMessage(err)
 		return resp
 	}
-	resp.ClusterID, resp.ControllerID = s.Cluster.ID(), int32(s.Cluster.Self().ID)
-	for _, b := range s.Cluster.Brokers() {
-		host, port := s.address(ctx, b)
-		resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{
-			NodeID: int32(b.ID), Host: host, Port: port, Rack: nullIfEmpty(b.Rack),
-		})
+	brokers, controller := s.routerOf(clientFrom(ctx)).brokers()
+	resp.ClusterID, resp.ControllerID = s.Cluster.ID(), controller
+	for _, b := range brokers {
+		resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: b.id, Host: b.Host, Port: b.Port, Rack: b.rack})
 	}
 	if req.IncludeClusterAuthorizedOperations {
 		resp.ClusterAuthorizedOperations = clusterOperations

@@ -39,6 +39,7 @@ func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Respons
 		count += len(t.Partitions)
 	}
 	resp.reads = make([]log.Read, 0, count)
+	router := s.routerOf(clientFrom(ctx))
 	for _, t := range req.Topics {
 		var found lookup
 		if req.Version >= firstFetchWithTopicIDs {
@@ -49,6 +50,9 @@ func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Respons
 		for i := range t.Partitions {
 			asked := &t.Partitions[i]
 			p, err := found.partition(ctx, asked.Partition)
+			if err == nil {
+				err = router.fetchFrom(found.topic, asked.Partition, req.Rack)
+			}
 			resp.reads = append(resp.reads, log.Read{Partition: p, Offset: log.Offset(asked.FetchOffset), MaxBytes: int(asked.PartitionMaxBytes), Err: err})
 		}
 	}
@@ -56,6 +60,11 @@ func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Respons
 	limits.MinBytes = min(int(req.MinBytes), limits.MaxBytes)
 	resp.release = s.Log.Fetch(s.draining, resp.reads, limits)
 	s.reportDamage(ctx, resp.reads)
+	var sent int64
+	for i := range resp.reads {
+		sent += int64(resp.reads[i].Bytes)
+	}
+	s.Traffic.OutBytes.Add(sent)
 	return resp
 }
 
@@ -99,11 +108,18 @@ func (f *fetchResponse) encode(e *replyEncoder) {
 
 func (f *fetchResponse) encodePartition(e *replyEncoder, r *log.Read) {
 	start, end := int64(r.Bounds.Start), int64(r.Bounds.End)
+	var code int16
+	replica := redirectError(-1)
 	if r.Err != nil {
 		start, end = -1, -1
+		if near, redirected := errors.AsType[redirectError](r.Err); redirected {
+			replica = near
+		} else {
+			code = storageAwareCode(r.Err, f.Version >= 6)
+		}
 	}
 	e.int32(r.Index)
-	e.int16(storageAwareCode(r.Err, f.Version >= 6))
+	e.int16(code)
 	e.int64(end) // high watermark
 	e.int64(end) // last stable offset
 	if f.Version >= 5 {
@@ -111,7 +127,7 @@ func (f *fetchResponse) encodePartition(e *replyEncoder, r *log.Read) {
 	}
 	e.length(0) // aborted transactions
 	if f.Version >= 11 {
-		e.int32(-1) // preferred read replica
+		e.int32(int32(replica))
 	}
 	e.length(r.Bytes) // never null, which librdkafka cannot read
 	for _, batches := range r.Batches {

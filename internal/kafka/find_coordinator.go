@@ -34,9 +34,11 @@ func (s *Server) coordinatorOf(ctx context.Context, kind int8, key string) kmsg.
 	var err error
 	switch kind {
 	case groupCoordinator:
-		broker := s.Groups.Find(key)
-		result.NodeID = int32(broker.ID)
-		result.Host, result.Port = s.address(ctx, broker)
+		if at, found := s.routerOf(clientFrom(ctx)).reach(s.Groups.Find(key)); found {
+			result.NodeID, result.Host, result.Port = at.id, at.Host, at.Port
+		} else {
+			err = refusef(kerr.CoordinatorNotAvailable, "broker %d lacks this listener; give every broker the same ones", at.id)
+		}
 	case transactionCoordinator:
 		// COORDINATOR_NOT_AVAILABLE would have the client try for ever.
 		err = refusef(kerr.UnsupportedVersion, "this broker has no transactions; remove the producer's transactional.id")

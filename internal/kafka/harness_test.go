@@ -34,7 +34,7 @@ func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 	t.Helper()
 	env := logtest.New(t, options...)
 	listener := check.Must(net.Listen("tcp", "127.0.0.1:0"))
-	self := cluster.Broker{ID: 1, Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}
+	self := cluster.Broker{ID: 1, Endpoint: cluster.Endpoint{Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}}
 	members := cluster.Alone(env.Files.ClusterID(), self)
 	logger := slog.New(slog.NewTextHandler(bugWatch{t}, nil))
 	groups := group.Open(group.Config{Catalog: env.Catalog, Topics: env.Topics, Router: members, Logger: logger})
@@ -42,7 +42,7 @@ func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 		Cluster: members, Topics: env.Topics, Log: env.Log, Ingest: &ingest.Ingest{Log: env.Log, Files: env.Files},
 		Groups: groups, Store: env.Store, AutoCreateTopics: true, Logger: logger,
 	})
-	server.Serve(listener)
+	server.Serve("", listener)
 	t.Cleanup(func() {
 		groups.Close()
 		server.Shutdown(context.WithoutCancel(t.Context()))

@@ -40,7 +40,7 @@ func (s *Server) joinGroup(ctx context.Context, req *kmsg.JoinGroupRequest) kmsg
 	return resp
 }
 
-func memberProfile(from client, req *kmsg.JoinGroupRequest) classic.Profile {
+func memberProfile(from *client, req *kmsg.JoinGroupRequest) classic.Profile {
 	profile := classic.Profile{
 		ClientID:         from.ID,
 		ClientHost:       from.Host,

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,6 +15,9 @@ import (
 // partition, and clients that track an epoch wait for it to rise.
 const noEpoch = -1
 
+// refreshPatience is how long Metadata waits for the catalog before it answers from the cache.
+const refreshPatience = time.Second
+
 // topicOperations is all that can be done to a topic. Any client may do it.
 var topicOperations = operationBits(
 	kmsg.ACLOperationRead, kmsg.ACLOperationWrite, kmsg.ACLOperationCreate, kmsg.ACLOperationDelete, kmsg.ACLOperationAlter,
@@ -23,19 +27,23 @@ var topicOperations = operationBits(
 // metadata serves Metadata v0-12. A topic that it creates is ready at once.
 func (s *Server) metadata(ctx context.Context, req *kmsg.MetadataRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.MetadataResponse)
-	resp.ClusterID, resp.ControllerID = new(s.Cluster.ID()), int32(s.Cluster.Self().ID)
-	for _, b := range s.Cluster.Brokers() {
-		host, port := s.address(ctx, b)
-		resp.Brokers = append(resp.Brokers, kmsg.MetadataResponseBroker{NodeID: int32(b.ID), Host: host, Port: port, Rack: nullIfEmpty(b.Rack)})
+	// While the catalog is away the cache still tells clients where to go.
+	refreshing, cancel := context.WithTimeout(ctx, refreshPatience)
+	_ = s.Topics.Refresh(refreshing)
+	cancel()
+
+	router := s.routerOf(clientFrom(ctx))
+	brokers, controller := router.brokers()
+	resp.ClusterID, resp.ControllerID = new(s.Cluster.ID()), controller
+	for _, b := range brokers {
+		resp.Brokers = append(resp.Brokers, kmsg.MetadataResponseBroker{NodeID: b.id, Host: b.Host, Port: b.Port, Rack: b.rack})
 	}
 	if req.IncludeClusterAuthorizedOperations {
 		resp.AuthorizedOperations = clusterOperations
 	}
-	// While the catalog is away the cache still tells clients where to go.
-	_ = s.Topics.Refresh(ctx)
 	if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
 		for _, t := range s.Topics.All() {
-			resp.Topics = append(resp.Topics, s.describeTopic(t, req))
+			resp.Topics = append(resp.Topics, router.describe(t, req))
 		}
 	}
 	answered := map[topic.ID]bool{}
@@ -47,7 +55,7 @@ func (s *Server) metadata(ctx context.Context, req *kmsg.MetadataRequest) kmsg.R
 			resp.Topics = append(resp.Topics, missing)
 		} else if !answered[t.ID] {
 			answered[t.ID] = true
-			resp.Topics = append(resp.Topics, s.describeTopic(t, req))
+			resp.Topics = append(resp.Topics, router.describe(t, req))
 		}
 	}
 	return resp
@@ -81,16 +89,23 @@ func metadataCode(err error) int16 {
 	return kerr.LeaderNotAvailable.Code
 }
 
-func (s *Server) describeTopic(t *topic.Topic, req *kmsg.MetadataRequest) kmsg.MetadataResponseTopic {
+// describe lists, as a partition's replicas, its broker in each rack: consumers follow a redirect only to one of those.
+func (r router) describe(t *topic.Topic, req *kmsg.MetadataRequest) kmsg.MetadataResponseTopic {
 	described := kmsg.NewMetadataResponseTopic()
 	described.Topic, described.TopicID = &t.Name, t.ID
 	if req.IncludeTopicAuthorizedOperations {
 		described.AuthorizedOperations = topicOperations
 	}
-	self := []int32{int32(s.Cluster.Self().ID)}
+	racks := r.routes.Racks(r.client.Listener)
 	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, t.Partitions)
 	for i := range t.Partitions {
-		described.Partitions[i] = kmsg.MetadataResponseTopicPartition{Partition: i, Leader: self[0], LeaderEpoch: noEpoch, Replicas: self, ISR: self}
+		replicas := []int32{int32(r.leader(t, i, r.client.Rack))}
+		for _, rack := range racks {
+			if near := int32(r.leader(t, i, rack)); near != replicas[0] {
+				replicas = append(replicas, near)
+			}
+		}
+		described.Partitions[i] = kmsg.MetadataResponseTopicPartition{Partition: i, Leader: replicas[0], LeaderEpoch: noEpoch, Replicas: replicas, ISR: replicas}
 	}
 	return described
 }

@@ -42,7 +42,8 @@ func (c *conn) produce(h header) error {
 		frame.Release()
 		return err
 	}
-	c.server.addressWrites(c.server.stopped, p)
+	c.server.Traffic.InBytes.Add(int64(h.bodyBytes))
+	c.addressWrites(c.server.stopped, p)
 	p.received = time.Now()
 	p.append = c.stream.Submit(c.ending, frame, p.writes, p.received)
 
@@ -56,16 +57,20 @@ func (c *conn) produce(h header) error {
 }
 
 // addressWrites finds each write's topic, and refuses what the request's own fields rule out.
-func (s *Server) addressWrites(ctx context.Context, p *production) {
-	rest := p.writes
+func (c *conn) addressWrites(ctx context.Context, p *production) {
+	rest, router := p.writes, c.server.routerOf(&c.client)
 	for _, produced := range p.topics {
 		writes := rest[:produced.partitions]
 		rest = rest[produced.partitions:]
-		found := s.lookUp(ctx, produced.name)
+		found := c.server.lookUp(ctx, produced.name)
 		for i := range writes {
 			w := &writes[i]
 			if w.Topic, w.Err = found.with(ctx, w.Partition); w.Err == nil {
 				w.Err = p.refusal(w.Batch)
+			}
+			// A producer that wants no replies could be told only by losing its batch.
+			if w.Err == nil && p.acks != 0 && router.nudges(w.Topic, w.Partition) {
+				c.stream.Postpone(w, errNudged)
 			}
 		}
 	}

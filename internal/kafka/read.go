@@ -101,7 +101,7 @@ func (c *conn) readRequest(h header) (kmsg.Request, error) {
 // readClientID reads the rest of a request's header.
 func (c *conn) readClientID(r *kbin.Reader, flexible bool) {
 	if id := r.Span(max(0, int(r.Int16()))); string(id) != c.client.ID {
-		c.client.ID = string(id)
+		c.client.ID, c.client.Rack = string(id), rackOf(string(id))
 	}
 	if flexible {
 		kmsg.SkipTags(r)

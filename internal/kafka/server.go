@@ -41,6 +41,8 @@ type Config struct {
 // Server serves Kafka clients.
 type Server struct {
 	Config
+	Traffic Traffic
+
 	apis           map[int16]api
 	damageReported atomic.Int64 // when, in Unix nanoseconds
 
@@ -60,8 +62,9 @@ func New(c Config) *Server {
 	return s
 }
 
-// Serve starts serving a listener, and closes it at Shutdown.
-func (s *Server) Serve(listener net.Listener) {
+// Serve starts serving a listener, and closes it at Shutdown. Its clients are
+// told of the other brokers' listeners of the same name, which may be empty.
+func (s *Server) Serve(name string, listener net.Listener) {
 	s.running.Go(func() {
 		<-s.draining.Done()
 		_ = listener.Close()
@@ -76,7 +79,7 @@ func (s *Server) Serve(listener net.Listener) {
 				s.Logger.Error("cannot accept a Kafka connection", "error", err)
 				time.Sleep(acceptPause)
 			default:
-				s.running.Go(newConn(s, socket).run)
+				s.running.Go(newConn(s, name, socket).run)
 			}
 		}
 	})
@@ -90,22 +93,20 @@ func (s *Server) Shutdown(ctx context.Context) {
 	s.running.Wait()
 }
 
-// client is who sent a request.
+// Traffic counts a server's connections, and the bytes of batches that it has taken and sent.
+type Traffic struct {
+	Connections, InBytes, OutBytes atomic.Int64
+}
+
+// client is who sent a request. Only its connection's reader changes it.
 type client struct {
 	ID, Host string
+	cluster.Audience
 	// localHost is the address at which the client reached this broker.
 	localHost string
+	nudger    nudger
 }
 
 type clientKey struct{}
 
-func clientFrom(ctx context.Context) client { return *ctx.Value(clientKey{}).(*client) }
-
-// address returns where a request's client should reach a broker. For one that
-// listens everywhere and advertises nothing, that is where the client already has.
-func (s *Server) address(ctx context.Context, b cluster.Broker) (host string, port int32) {
-	if b.Host == "" {
-		return clientFrom(ctx).localHost, b.Port
-	}
-	return b.Host, b.Port
-}
+func clientFrom(ctx context.Context) *client { return ctx.Value(clientKey{}).(*client) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/penstock-io/penstock/internal/batch"
@@ -61,6 +62,10 @@ type Write struct {
 	Topic     *topic.Topic
 	Partition int32
 	Batch     batch.Batch // validated; not to be touched once it is submitted
+
+	// Follows says that an earlier batch of the producer was refused on its way here. The
+	// partition must then know the producer, or it could not tell that this one is overtaking.
+	Follows bool
 
 	Base  Offset // the batch's first offset
 	Start Offset // the partition's first offset
@@ -189,6 +194,28 @@ func (q *queue) signal() {
 	case q.ready <- struct{}{}:
 	default:
 	}
+}
+
+// gather waits until there are that many bytes of appends, a time has come, or the queue is closed.
+func (q *queue) gather(bytes int, until time.Time) {
+	timeout := time.NewTimer(time.Until(until))
+	defer timeout.Stop()
+	for !q.has(bytes) {
+		select {
+		case <-q.ready:
+		case <-timeout.C:
+			return
+		}
+	}
+}
+
+func (q *queue) has(bytes int) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, a := range q.waiting {
+		bytes -= a.bytes
+	}
+	return bytes <= 0 || q.closed
 }
 
 // take waits for appends and returns about maxBytes of them at most, or none once the queue is closed and empty.

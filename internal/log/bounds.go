@@ -30,14 +30,18 @@ func (l *Log) Bounds(ctx context.Context, p Partition) (Bounds, error) {
 	return bounds[0], nil
 }
 
-// BoundsOf is Bounds for several partitions, in one read.
+// BoundsOf is Bounds for several partitions, in one read. No later Fetch through this broker sees less.
 func (l *Log) BoundsOf(ctx context.Context, names []Partition) ([]Bounds, error) {
-	return readBounds(ctx, l.config.Catalog, names)
+	ps := make([]*partition, len(names))
+	for i, name := range names {
+		ps[i] = l.partitions.get(name)
+	}
+	return boundsOf(headsOf(ctx, l.config.Catalog, ps, true))
 }
 
 // ReadBounds returns the bounds of each of a topic's partitions.
 func ReadBounds(ctx context.Context, r catalog.Reader, t *topic.Topic) ([]Bounds, error) {
-	return readBounds(ctx, r, firstPartitions(t.ID, int(t.Partitions)))
+	return boundsOf(readHeads(ctx, r, firstPartitions(t.ID, int(t.Partitions))))
 }
 
 func firstPartitions(id topic.ID, count int) []Partition {
@@ -48,8 +52,7 @@ func firstPartitions(id topic.ID, count int) []Partition {
 	return names
 }
 
-func readBounds(ctx context.Context, r catalog.Reader, names []Partition) ([]Bounds, error) {
-	heads, err := readHeads(ctx, r, names)
+func boundsOf(heads []*head, err error) ([]Bounds, error) {
 	bounds := make([]Bounds, len(heads))
 	for i, h := range heads {
 		bounds[i] = h.bounds()

@@ -14,6 +14,8 @@ import (
 // repeatFailureAfter is how often flushes that keep failing are reported.
 const repeatFailureAfter = 10 * time.Second
 
+var errOvertaking = fmt.Errorf("%w: an earlier batch of this producer was refused, and must come first", ErrStorage)
+
 // commitAll commits flushes in the order they started. Those that are written by then share a commit.
 func (l *Log) commitAll(started <-chan *flush) {
 	var reported time.Time
@@ -42,7 +44,7 @@ func (l *Log) commit(ctx context.Context, group []*flush) (failure error) {
 	c := commit{byPartition: map[*partition]*draft{}}
 	var pieces []*piece
 	for _, f := range group {
-		defer f.target.release()
+		defer func() { l.sink.release(f.target, f.stored) }()
 		pieces, failure = append(pieces, f.pieces...), errors.Join(failure, f.err)
 		for _, a := range f.appends {
 			if err := a.stream.Err(); f.err != nil {
@@ -71,6 +73,8 @@ func (l *Log) commit(ctx context.Context, group []*flush) (failure error) {
 		if d.grew {
 			d.head.version = version
 			d.see(d.head)
+			d.readAt.Store(l.sinceStart())
+			l.herald.add(d.partition)
 		}
 	}
 	for _, a := range c.appends {
@@ -148,11 +152,15 @@ func (c *commit) decide(ctx context.Context, r catalog.Reader, change *files.Cha
 func (d *draft) append(w storedWrite, change *files.Change, nowMs int64) {
 	var duplicate bool
 	at := w.flush.target.location
+	if w.Follows && !d.head.producer(w.Batch.Origin().ProducerID).known() {
+		w.Err = errOvertaking
+		return
+	}
 	w.Base, duplicate, w.Err = d.head.append(w.Batch, at.plus(w.position), nowMs)
 	w.Start = d.head.start
 	if w.Err == nil && !duplicate {
 		w.indexed, d.grew = true, true
-		change.Extend(at.file, at.position+w.flush.bytes, int64(len(w.Batch)))
+		w.flush.target.claim(change, w.flush.bytes, int64(len(w.Batch)))
 	}
 }
 
@@ -215,6 +223,7 @@ func (c *commit) placeBatches() (placed []*Write) {
 		for _, w := range d.writes {
 			if w.indexed {
 				w.Batch.Place(w.Base)
+				w.flush.stored = true
 				placed = append(placed, w.Write)
 			}
 		}

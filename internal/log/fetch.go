@@ -51,6 +51,7 @@ func (l *Log) Fetch(ctx context.Context, reads []Read, limits Limits) (release f
 			f.failed = true
 		}
 	}
+	l.rereadOld(ctx, f.partitions, fetchHeadLife)
 	if f.collect(ctx); !f.satisfied() && limits.MaxWait > 0 {
 		f.wait(ctx)
 	}
@@ -73,14 +74,21 @@ func (f *fetch) wait(ctx context.Context) {
 	}()
 	timeout := time.NewTimer(f.limits.MaxWait)
 	defer timeout.Stop()
+	var poll <-chan time.Time
+	if f.log.config.Shared {
+		ticker := time.NewTicker(fetchHeadLife / 2)
+		defer ticker.Stop()
+		poll = ticker.C
+	}
 	for {
-		if f.hasNews() {
+		if f.log.rereadOld(ctx, f.partitions, fetchHeadLife); f.hasNews() {
 			if f.collect(ctx); f.satisfied() {
 				return
 			}
 		}
 		select {
 		case <-changed:
+		case <-poll:
 		case <-timeout.C:
 			return
 		case <-ctx.Done():

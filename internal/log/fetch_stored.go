@@ -42,7 +42,7 @@ func (f *fetch) collectStored(ctx context.Context, missed []int) {
 	if len(loads) == 0 {
 		return
 	}
-	f.log.readAll(ctx, &f.loan, f.affordReads(ctx, loads))
+	f.log.readAll(ctx, f.log.config.Store, &f.loan, f.affordReads(ctx, loads))
 	for _, s := range stored {
 		for _, each := range s.loads {
 			if each.err != nil {
@@ -128,12 +128,12 @@ func (f *fetch) chooseExtents(ctx context.Context, stored []storedRead, room int
 
 // affordReads waits for the memory to read the loads, or else settles for the first of them.
 func (f *fetch) affordReads(ctx context.Context, loads []*load) []storeRead {
-	reads := planReads(loads)
+	reads := planReads(f.log.config.Store, loads)
 	ctx, cancel := context.WithTimeout(ctx, readQuotaPatience)
 	defer cancel()
 	grant, err := f.log.memory.reads.Wait(ctx, readBytes(reads))
 	if err != nil {
-		return planReads(loads[:1])
+		return planReads(f.log.config.Store, loads[:1])
 	}
 	f.loan.grants = append(f.loan.grants, grant)
 	return reads

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/penstock-io/penstock/internal/buffer"
 )
@@ -13,6 +14,10 @@ const (
 	// maxWritingFlushes keeps the disk busy while one flush waits for its sync.
 	maxWritingFlushes     = 3
 	maxUncommittedFlushes = 64
+
+	// An object store wants many uploads at once, and charges for each.
+	maxUploadingFlushes = 16
+	fullObjectBytes     = 4 << 20
 )
 
 // flush is the appends that one write and one sync make durable.
@@ -24,14 +29,20 @@ type flush struct {
 	target  target
 	written chan struct{} // closed once the flush is synced or err is set
 	err     error
+	stored  bool // a commit has indexed some of it
 }
 
 // flushAll starts a flush whenever there is work and room, and passes the flushes on in order.
 func (l *Log) flushAll(started chan<- *flush) {
 	defer close(started)
-	slots := make(chan struct{}, maxWritingFlushes)
-	for {
-		slots <- struct{}{}
+	slots, objects := make(chan struct{}, maxWritingFlushes), l.sink.objects != nil
+	if objects {
+		slots = make(chan struct{}, maxUploadingFlushes)
+	}
+	for last := (time.Time{}); ; last = time.Now() {
+		if slots <- struct{}{}; objects {
+			l.queue.gather(fullObjectBytes, last.Add(l.config.FlushInterval))
+		}
 		f := newFlush(l.queue.take(maxFlushBytes))
 		if len(f.appends) == 0 {
 			return
@@ -40,7 +51,7 @@ func (l *Log) flushAll(started chan<- *flush) {
 		l.running.Go(func() {
 			if f.err == nil {
 				f.layOut(l.memory.pool)
-				f.err = f.target.write(f.buffers())
+				f.err = l.sink.write(f.target, f.buffers())
 			}
 			if f.err != nil {
 				f.err = fmt.Errorf("%w: %w", ErrStorage, f.err)

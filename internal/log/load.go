@@ -17,12 +17,20 @@ import (
 
 const (
 	// Extents this close are read together: the bytes between cost less than another read.
-	maxGapBytes   = 16 << 10
-	maxReadBytes  = 4 << 20
-	parallelReads = 4
+	maxGapBytes       = 16 << 10
+	maxObjectGapBytes = 256 << 10
+	maxReadBytes      = 4 << 20
+
+	parallelReads       = 4
+	parallelObjectReads = 16
 	// A read this large is widened to whole blocks, which lets it bypass the page cache.
 	minAlignedBytes = 256 << 10
 )
+
+// source is where segments are read from: the store, or a copy of some of it.
+type source interface {
+	ReadAt(ctx context.Context, name string, p []byte, position int64) (int, error)
+}
 
 // load is an extent to read from the store, and then its verified batches or an error.
 type load struct {
@@ -39,7 +47,11 @@ type storeRead struct {
 }
 
 // planReads covers the loads with few reads.
-func planReads(loads []*load) (reads []storeRead) {
+func planReads(from source, loads []*load) (reads []storeRead) {
+	var maxGap int64 = maxGapBytes
+	if _, remote := from.(store.Objects); remote {
+		maxGap = maxObjectGapBytes
+	}
 	loads = slices.SortedFunc(slices.Values(loads), func(a, b *load) int {
 		return cmp.Or(a.file.Compare(b.file), cmp.Compare(a.position, b.position))
 	})
@@ -47,7 +59,7 @@ func planReads(loads []*load) (reads []storeRead) {
 		if len(reads) > 0 {
 			last := &reads[len(reads)-1]
 			joined := next.position + next.bytes - last.position
-			if next.file == last.file && joined-next.bytes-last.bytes <= maxGapBytes && joined <= maxReadBytes {
+			if next.file == last.file && joined-next.bytes-last.bytes <= maxGap && joined <= maxReadBytes {
 				last.bytes, last.loads = max(last.bytes, joined), append(last.loads, next)
 				continue
 			}
@@ -71,21 +83,25 @@ func readBytes(reads []storeRead) (total int) {
 }
 
 // readAll fills in the reads' loads, in memory that it adds to a loan.
-func (l *Log) readAll(ctx context.Context, to *loan, reads []storeRead) {
+func (l *Log) readAll(ctx context.Context, from source, to *loan, reads []storeRead) {
 	var group errgroup.Group
-	group.SetLimit(parallelReads)
+	if _, remote := from.(store.Objects); remote {
+		group.SetLimit(parallelObjectReads)
+	} else {
+		group.SetLimit(parallelReads)
+	}
 	for _, r := range reads {
 		b := l.memory.pool.Take(int(r.bytes))
 		to.buffers = append(to.buffers, b)
 		group.Go(func() error {
-			r.run(ctx, l.config.Store, b.Bytes)
+			r.run(ctx, from, b.Bytes)
 			return nil
 		})
 	}
 	_ = group.Wait() // each load has its own error
 }
 
-func (r storeRead) run(ctx context.Context, from store.Store, into []byte) {
+func (r storeRead) run(ctx context.Context, from source, into []byte) {
 	name := files.Segment.Name(r.file)
 	n, err := from.ReadAt(ctx, name, into, r.position)
 	for _, each := range r.loads {

@@ -62,6 +62,9 @@ var (
 // DefaultMemoryBytes is the budget for messages in flight and in the cache.
 const DefaultMemoryBytes = 256 << 20
 
+// DefaultFlushInterval trades the time to an acknowledgement against the cost of requests.
+const DefaultFlushInterval = 50 * time.Millisecond
+
 const (
 	defaultSegmentBytes = 128 << 20
 	defaultFoldExtents  = 256
@@ -76,9 +79,15 @@ type Config struct {
 	Logger  *slog.Logger
 	// Leads reports whether this broker should do a job of upkeep. It only avoids wasted work.
 	Leads func(job string) bool
+	// Shared says that other brokers may have the catalog open.
+	Shared bool
+	// ScratchDir takes objects while they are merged. It is the system's when empty.
+	ScratchDir string
 
 	MemoryBytes  int
 	SegmentBytes int64
+	// FlushInterval is the least time between two flushes to an object store, unless the second is full.
+	FlushInterval time.Duration
 	// FoldExtents is how many of a partition's extents gather in the catalog before they are folded.
 	FoldExtents int
 	// Interval is the time between rounds of upkeep.
@@ -90,6 +99,7 @@ func (c Config) withDefaults() Config {
 	c.MemoryBytes = cmp.Or(c.MemoryBytes, DefaultMemoryBytes)
 	c.FoldExtents = cmp.Or(c.FoldExtents, defaultFoldExtents)
 	c.Interval = cmp.Or(c.Interval, time.Second)
+	c.FlushInterval = cmp.Or(c.FlushInterval, DefaultFlushInterval)
 	if c.Leads == nil {
 		c.Leads = func(string) bool { return true }
 	}
@@ -102,7 +112,8 @@ func (c Config) withDefaults() Config {
 
 // Log is one broker's access to all partitions. It is safe for concurrent use.
 type Log struct {
-	config Config
+	config  Config
+	started time.Time
 
 	memory      memory
 	cache       *cache
@@ -111,6 +122,7 @@ type Log struct {
 	producerIDs producerIDs
 	queue       queue
 	sink        sink
+	herald      herald
 	upkeep      upkeep
 
 	stopUpkeep context.CancelFunc
@@ -120,18 +132,19 @@ type Log struct {
 // Open starts the log's writing and upkeep. It reads nothing: there is no recovery to do.
 func Open(c Config) *Log {
 	c = c.withDefaults()
-	l := &Log{config: c, cache: newCache(c.MemoryBytes / 2), sink: newSink(c)}
+	l := &Log{config: c, started: time.Now(), cache: newCache(c.MemoryBytes / 2), sink: newSink(c)}
 	l.memory = newMemory(c.MemoryBytes, l.cache.evict)
 	l.partitions.byName = map[Partition]*partition{}
 	l.queue.ready = make(chan struct{}, 1)
 
+	var ctx context.Context
+	ctx, l.stopUpkeep = context.WithCancel(context.Background())
+	l.startNotices(ctx)
+	l.startUpkeep(ctx)
+
 	written := make(chan *flush, maxUncommittedFlushes)
 	l.running.Go(func() { l.flushAll(written) })
 	l.running.Go(func() { l.commitAll(written) })
-
-	var ctx context.Context
-	ctx, l.stopUpkeep = context.WithCancel(context.Background())
-	l.startUpkeep(ctx)
 	return l
 }
 

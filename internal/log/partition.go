@@ -16,6 +16,8 @@ type partition struct {
 	Partition
 	key  string               // the head's
 	head atomic.Pointer[head] // nil until it is read
+	// readAt is when, by the log's clock, the head was last known to be current; zero once it is in doubt.
+	readAt atomic.Int64
 
 	topicVersion catalog.Version // the newest that the committer has seen; its own
 	cached       []cachedRun     // guarded by the cache's mutex
@@ -46,6 +48,14 @@ func (p *partition) forget() {
 	p.wake()
 }
 
+// doubt has those who wait for the partition read its head again.
+func (p *partition) doubt() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.readAt.Store(0)
+	p.wake()
+}
+
 func (p *partition) wake() {
 	for _, waiter := range p.waiters {
 		select {
@@ -73,11 +83,15 @@ type partitions struct {
 	byName map[Partition]*partition
 }
 
-func (all *partitions) get(name Partition) *partition {
+// find returns nil for a partition that this broker has not touched.
+func (all *partitions) find(name Partition) *partition {
 	all.mu.RLock()
-	p := all.byName[name]
-	all.mu.RUnlock()
-	if p != nil {
+	defer all.mu.RUnlock()
+	return all.byName[name]
+}
+
+func (all *partitions) get(name Partition) *partition {
+	if p := all.find(name); p != nil {
 		return p
 	}
 	all.mu.Lock()

@@ -12,14 +12,14 @@ import (
 )
 
 // relocate copies extents to a new segment, partition by partition, and points the index to the copies.
-func (l *Log) relocate(ctx context.Context, moving map[Partition][]extent) error {
+func (l *Log) relocate(ctx context.Context, from source, moving map[Partition][]extent) error {
 	if len(moving) == 0 {
 		return nil
 	}
 	names := slices.SortedFunc(maps.Keys(moving), Partition.compare)
 	var out copier
 	file, err := l.config.Files.Write(ctx, files.Segment, func(w io.Writer) error {
-		out = copier{log: l, to: w, positions: map[location]int64{}}
+		out = copier{log: l, from: from, to: w, positions: map[location]int64{}}
 		for _, p := range names {
 			if err := out.copy(ctx, moving[p]); err != nil {
 				return err
@@ -48,6 +48,7 @@ func (l *Log) relocate(ctx context.Context, moving map[Partition][]extent) error
 // copier writes extents one after another, and notes where each went.
 type copier struct {
 	log        *Log
+	from       source
 	to         io.Writer
 	written    int64
 	positions  map[location]int64
@@ -63,7 +64,7 @@ func (c *copier) copy(ctx context.Context, extents []extent) error {
 			loads, bytes = append(loads, &load{extent: extents[0]}), bytes+extents[0].bytes
 		}
 		c.log.cache.takeBack(&lent)
-		c.log.readAll(ctx, &lent, planReads(loads))
+		c.log.readAll(ctx, c.from, &lent, planReads(c.from, loads))
 		for _, each := range loads {
 			if each.err != nil {
 				c.unreadable = each.err

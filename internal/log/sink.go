@@ -31,10 +31,41 @@ type segment struct {
 // target is where one flush goes.
 type target struct {
 	location
-	segment *segment
+	segment *segment // nil for an object of the flush's own
 }
 
-func (t target) write(buffers [][]byte) error {
+// claim records that some of the bytes of a flush are live.
+func (t target) claim(c *files.Change, flushBytes, liveBytes int64) {
+	if t.segment == nil {
+		c.AddPart(files.File{ID: t.file, Kind: files.Segment, Size: flushBytes}, liveBytes)
+	} else {
+		c.Extend(t.file, t.position+flushBytes, liveBytes)
+	}
+}
+
+// sink gives flushes their places: one after another in a directory's segments, or each in an object.
+type sink struct {
+	files        *files.Manager
+	directory    store.Directory
+	objects      store.Objects // set instead of directory
+	segmentBytes int64
+
+	mu      sync.Mutex
+	current *segment
+	retired []*segment
+}
+
+func newSink(c Config) sink {
+	if directory, grows := c.Store.(store.Directory); grows {
+		return sink{files: c.Files, directory: directory, segmentBytes: c.SegmentBytes}
+	}
+	return sink{files: c.Files, objects: c.Store.(store.Objects)}
+}
+
+func (s *sink) write(t target, buffers [][]byte) error {
+	if t.segment == nil {
+		return s.objects.PutBuffers(context.Background(), files.Segment.Name(t.file), buffers)
+	}
 	err := t.segment.file.WriteAt(buffers, t.position)
 	if err == nil {
 		err = t.segment.file.Sync()
@@ -45,29 +76,20 @@ func (t target) write(buffers [][]byte) error {
 	return err
 }
 
-// release says that no commit will name the target any more.
-func (t target) release() {
+// release says that no commit will name the target any more, and whether one is known to have.
+func (s *sink) release(t target, stored bool) {
 	if t.segment != nil {
 		t.segment.users.Add(-1)
+	} else if !stored && t != (target{}) {
+		s.files.Discard(files.File{ID: t.file, Kind: files.Segment})
 	}
 }
 
-// sink gives flushes their places in segments.
-type sink struct {
-	files        *files.Manager
-	store        store.Directory
-	segmentBytes int64
-
-	mu      sync.Mutex
-	current *segment
-	retired []*segment
-}
-
-func newSink(c Config) sink {
-	return sink{files: c.Files, store: c.Store.(store.Directory), segmentBytes: c.SegmentBytes}
-}
-
 func (s *sink) reserve(ctx context.Context, bytes int64) (target, error) {
+	if s.objects != nil {
+		id, err := s.files.NewID(ctx)
+		return target{location: location{file: id}}, err
+	}
 	s.retire(func(open *segment) bool {
 		return open.size+bytes > s.segmentBytes || open.broken.Load() || !s.files.Owns(open.id)
 	})
@@ -92,7 +114,7 @@ func (s *sink) start(ctx context.Context, bytes int64) error {
 	if err != nil {
 		return err
 	}
-	file, err := s.store.CreateSegment(ctx, files.Segment.Name(id), bytes)
+	file, err := s.directory.CreateSegment(ctx, files.Segment.Name(id), bytes)
 	if err != nil {
 		s.files.Discard(files.File{ID: id, Kind: files.Segment})
 		return err

@@ -190,7 +190,7 @@ func (l *Log) readExtents(ctx context.Context, to *loan, name Partition, extents
 			missed = append(missed, each)
 		}
 	}
-	l.readAll(ctx, to, planReads(missed))
+	l.readAll(ctx, l.config.Store, to, planReads(l.config.Store, missed))
 	for _, each := range loads {
 		if each.err != nil {
 			return runs, each.err

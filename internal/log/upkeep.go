@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/periodic"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -27,9 +27,10 @@ func upkeepJob(id topic.ID) string { return "log/" + id.String() }
 type upkeep struct {
 	indexing sync.Mutex
 	rounds   int
+	finished atomic.Int64 // when, by the log's clock, a round last ended with no failure
 
 	rewriting sync.Mutex
-	sightings map[files.ID]sighting
+	rewriter  rewriter
 }
 
 // startUpkeep runs rewriting apart, so that a long copy does not hold up retention.
@@ -61,7 +62,15 @@ func (l *Log) keepIndex(ctx context.Context, now time.Time) error {
 			err = errors.Join(err, l.expireProducers(ctx, now))
 		}
 	}
+	if err == nil {
+		l.upkeep.finished.Store(l.sinceStart())
+	}
 	return err
+}
+
+// UpkeepLag returns how far overdue a whole round of retention and folding is.
+func (l *Log) UpkeepLag() time.Duration {
+	return max(0, time.Duration(l.sinceStart()-l.upkeep.finished.Load())-l.config.Interval)
 }
 
 func (l *Log) keepTopics(ctx context.Context, now time.Time) (err error) {
@@ -71,6 +80,7 @@ func (l *Log) keepTopics(ctx context.Context, now time.Time) (err error) {
 			continue
 		}
 		ps := l.partitions.of(t)
+		l.rereadOld(ctx, ps, upkeepHeadLife)
 		err = errors.Join(err, l.trimTopic(ctx, t, ps, now))
 		for _, p := range ps {
 			if h := p.head.Load(); h != nil && h.unfolded >= l.config.FoldExtents {
@@ -87,8 +97,5 @@ func (l *Log) keepTopics(ctx context.Context, now time.Time) (err error) {
 func (l *Log) keepSpace(ctx context.Context, now time.Time) error {
 	l.upkeep.rewriting.Lock()
 	defer l.upkeep.rewriting.Unlock()
-	if !l.config.Leads(rewriteJob) {
-		return nil
-	}
-	return l.rewriteSparse(ctx, now)
+	return l.rewrite(ctx, now)
 }

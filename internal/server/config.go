@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/log"
@@ -23,12 +24,16 @@ type Config struct {
 
 	KafkaAddr string
 	HTTPAddr  string
-	Advertise string // HOST:PORT for Kafka clients; KafkaAddr when empty
+	Advertise string     // HOST:PORT for Kafka clients; KafkaAddr when empty
+	Listeners []Listener // besides that one
+	Rack      string
 
 	MemoryBytes      int64
 	QueryMemoryBytes int64
 	ReserveBytes     int64 // zero for a tenth of the disk, up to 2 GiB
+	CacheBytes       int64 // for copies of table files from S3; zero for half of the free disk
 	QueryTimeout     time.Duration
+	FlushInterval    time.Duration
 
 	AutoCreateTopics  bool
 	DefaultPartitions int32
@@ -50,12 +55,16 @@ func DefaultConfig() Config {
 		MemoryBytes:       log.DefaultMemoryBytes,
 		QueryMemoryBytes:  query.DefaultMemoryBytes,
 		QueryTimeout:      query.DefaultTimeout,
+		FlushInterval:     log.DefaultFlushInterval,
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
 		GroupInitialDelay: 3 * time.Second,
 		OffsetRetention:   7 * 24 * time.Hour,
 	}
 }
+
+// shared reports whether other brokers can use the same catalog.
+func (c Config) shared() bool { return c.CatalogURL != "" }
 
 func (c Config) validate() error {
 	switch {
@@ -67,6 +76,15 @@ func (c Config) validate() error {
 		return fmt.Errorf("--default-partitions must be from 1 to %d", topic.MaxPartitions)
 	case c.ReserveBytes < 0 || c.GroupInitialDelay < 0 || c.OffsetRetention < 0:
 		return errors.New("--reserve, --group-initial-delay and --offset-retention cannot be negative")
+	case c.FlushInterval <= 0:
+		return errors.New("--flush-interval must be more than zero")
+	case c.shared() && c.StoreURL == "":
+		return errors.New("--catalog needs --store: an s3:// URL, or a directory that every broker has mounted")
+	}
+	for i, l := range c.Listeners {
+		if l.Name == "" || slices.ContainsFunc(c.Listeners[:i], func(earlier Listener) bool { return earlier.Name == l.Name }) {
+			return fmt.Errorf("each --listener needs a name of its own, and %q is not", l.Name)
+		}
 	}
 	_, err := c.topicOptions()
 	return err

@@ -1,16 +1,14 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
+	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/httpapi"
 	"github.com/penstock-io/penstock/internal/kafka"
@@ -27,14 +25,16 @@ func (s *Server) serveKafka(context.Context) error {
 		Catalog: s.catalog, Topics: s.topics, Router: s.cluster, Logger: c.Logger,
 		InitialRebalanceDelay: c.GroupInitialDelay, OffsetRetention: c.OffsetRetention,
 	})
-	door := kafka.New(kafka.Config{
+	s.kafka = kafka.New(kafka.Config{
 		Cluster: s.cluster, Topics: s.topics, Log: s.log, Ingest: s.ingest, Groups: groups, Store: s.store,
 		AutoCreateTopics: c.AutoCreateTopics, Logger: c.Logger,
 	})
-	door.Serve(s.kafkaListener)
+	for _, l := range s.kafkaListeners {
+		s.kafka.Serve(l.Name, l.socket)
+	}
 	s.onStop(func(ctx context.Context) error {
 		groups.Close() // first, or members would hold the door open while they wait for a rebalance
-		door.Shutdown(ctx)
+		s.kafka.Shutdown(ctx)
 		return nil
 	})
 	return nil
@@ -70,15 +70,13 @@ func (s *Server) ready() error {
 	if s.draining.Load() {
 		return errors.New("the broker is stopping")
 	}
-	return nil
-}
-
-func (s *Server) clusterInfo() httpapi.ClusterInfo {
-	info := httpapi.ClusterInfo{ID: s.cluster.ID(), Version: s.config.Version}
-	for _, b := range s.cluster.Brokers() {
-		// With no host, a client uses the one at which it reached HTTP.
-		addr := net.JoinHostPort(cmp.Or(b.Host, net.IPv4zero.String()), strconv.Itoa(int(b.Port)))
-		info.Brokers = append(info.Brokers, httpapi.BrokerInfo{ID: int32(b.ID), Kafka: addr})
+	self := s.cluster.Self().ID
+	for _, m := range s.cluster.Members() {
+		if m.ID == self && m.State == cluster.Silent {
+			return errors.New("the broker is cut off from the catalog")
+		} else if m.ID == self && m.State != cluster.Live {
+			return errors.New("the broker is " + string(m.State))
+		}
 	}
-	return info
+	return s.files.Room()
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/ground"
 	"github.com/penstock-io/penstock/internal/ingest"
+	"github.com/penstock-io/penstock/internal/kafka"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/store"
@@ -25,13 +26,18 @@ import (
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
-// spillFolder, in the data folder, takes what queries have no memory for.
-const spillFolder = "spill"
+// These folders, in the data folder, hold nothing that must outlive the broker.
+const (
+	spillFolder = "spill"
+	cacheFolder = "cache"
+)
 
 // Server is a running broker.
 type Server struct {
-	config                      Config
-	kafkaListener, httpListener net.Listener
+	config         Config
+	kafkaListeners []openListener // the one without a name first
+	httpListener   net.Listener
+	self           cluster.Broker
 
 	catalog catalog.Catalog
 	store   store.Store
@@ -42,7 +48,9 @@ type Server struct {
 	tables  *table.Tables
 	ingest  *ingest.Ingest
 	queries *query.Engine
+	kafka   *kafka.Server
 
+	meter    meter
 	draining atomic.Bool
 	stops    []func(context.Context) error // in the order that their parts started
 }
@@ -54,7 +62,9 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	s := &Server{config: c}
-	for _, step := range []func(context.Context) error{s.claim, s.openGround, s.openLog, s.openTables, s.serveKafka, s.serveHTTP} {
+	for _, step := range []func(context.Context) error{
+		s.claim, s.openGround, s.join, s.openLog, s.openTables, s.serveKafka, s.serveHTTP, s.takePart,
+	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, s.Close(ctx))
 		}
@@ -63,7 +73,12 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 }
 
 // KafkaAddr returns the address that Kafka's protocol is served on.
-func (s *Server) KafkaAddr() string { return s.kafkaListener.Addr().String() }
+func (s *Server) KafkaAddr() string { return s.ListenerAddr("") }
+
+// ListenerAddr returns the address of the listener with a name, which must exist.
+func (s *Server) ListenerAddr(name string) string {
+	return s.kafkaListeners[slices.IndexFunc(s.kafkaListeners, func(l openListener) bool { return l.Name == name })].socket.Addr().String()
+}
 
 // HTTPAddr returns the address that HTTP is served on.
 func (s *Server) HTTPAddr() string { return s.httpListener.Addr().String() }
@@ -99,14 +114,21 @@ func (s *Server) callOnStop(stop func()) {
 
 // claim takes what another process may have, before anything is written.
 func (s *Server) claim(context.Context) (err error) {
-	if s.kafkaListener, err = listen("kafka", s.config.KafkaAddr); err != nil {
-		return err
+	for _, l := range append([]Listener{{Addr: s.config.KafkaAddr, Advertise: s.config.Advertise}}, s.config.Listeners...) {
+		opened, err := l.open()
+		if err != nil {
+			return err
+		}
+		s.kafkaListeners = append(s.kafkaListeners, opened)
+		s.closeOnStop(opened.socket)
 	}
-	s.closeOnStop(s.kafkaListener)
 	if s.httpListener, err = listen("http", s.config.HTTPAddr); err != nil {
 		return err
 	}
 	s.closeOnStop(s.httpListener)
+	if s.self, err = s.describeSelf(); err != nil {
+		return err
+	}
 	lock, err := ground.Lock(s.config.DataDir)
 	if err == nil {
 		s.closeOnStop(lock)
@@ -114,12 +136,8 @@ func (s *Server) claim(context.Context) (err error) {
 	return err
 }
 
-func (s *Server) openGround(ctx context.Context) error {
+func (s *Server) openGround(ctx context.Context) (err error) {
 	c := s.config
-	self, err := advertised(c.Advertise, s.kafkaListener.Addr())
-	if err != nil {
-		return err
-	}
 	if s.store, err = ground.OpenStore(ctx, c.StoreURL, c.DataDir); err != nil {
 		return err
 	}
@@ -127,13 +145,17 @@ func (s *Server) openGround(ctx context.Context) error {
 		return err
 	}
 	s.closeOnStop(s.catalog)
-	s.files, err = files.Open(ctx, files.Config{Catalog: s.catalog, Store: s.store, Logger: c.Logger, ReserveBytes: c.ReserveBytes})
-	if err != nil {
+	records := files.Config{
+		Catalog: s.catalog, Store: s.store, Logger: c.Logger, ReserveBytes: c.ReserveBytes,
+		CacheDir: filepath.Join(c.DataDir, cacheFolder), CacheBytes: c.CacheBytes,
+	}
+	if c.shared() {
+		records.DeadAfter = writerDeadAfter
+	}
+	if s.files, err = files.Open(ctx, records); err != nil {
 		return err
 	}
 	s.onStop(func(ctx context.Context) error { return s.files.Close(context.WithoutCancel(ctx)) })
-	self.ID = 1
-	s.cluster = cluster.Alone(s.files.ClusterID(), self)
 	return nil
 }
 
@@ -148,6 +170,7 @@ func (s *Server) openLog(ctx context.Context) error {
 	s.log = log.Open(log.Config{
 		Catalog: s.catalog, Store: s.store, Files: s.files, Topics: s.topics, Logger: s.config.Logger,
 		Leads: s.cluster.Leads, MemoryBytes: int(s.config.MemoryBytes),
+		Shared: s.config.shared(), FlushInterval: s.config.FlushInterval, ScratchDir: s.config.DataDir,
 	})
 	s.onStop(func(ctx context.Context) error { return s.log.Close(context.WithoutCancel(ctx)) })
 	return nil

@@ -23,8 +23,9 @@ type keeper struct {
 	throttle throttle
 	settled  settledMark
 
-	behind   atomic.Bool // the tail is due to be written out
-	newFiles atomic.Bool // there may be something to merge
+	behind    atomic.Bool // the tail is due to be written out
+	newFiles  atomic.Bool // there may be something to merge
+	tailBytes atomic.Int64
 
 	// Only run uses these.
 	id         tableID
@@ -87,7 +88,8 @@ func (k *keeper) step(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	now := time.Now()
-	rows, _ := t.size()
+	rows, bytes := t.size()
+	k.tailBytes.Store(bytes)
 	if s.ID != k.id || rows == 0 {
 		k.id, k.target, k.emptyAt = s.ID, nil, now
 	}

@@ -160,6 +160,16 @@ func (t *Tables) keeper(name string) *keeper {
 	return k
 }
 
+// LedTailBytes returns the size, when last measured, of the tails that this broker should write out.
+func (t *Tables) LedTailBytes() (bytes int64) {
+	for _, k := range t.allKeepers() {
+		if k.leads() {
+			bytes += k.tailBytes.Load()
+		}
+	}
+	return bytes
+}
+
 func (t *Tables) allKeepers() []*keeper {
 	t.mu.RLock()
 	defer t.mu.RUnlock()

@@ -41,6 +41,7 @@ func New(t testing.TB, options ...func(*log.Config)) *Env {
 		MemoryBytes:  64 << 20,
 		SegmentBytes: 4 << 20,
 		Interval:     100 * time.Millisecond,
+		ScratchDir:   t.TempDir(),
 	}
 	for _, option := range options {
 		option(&c)
