@@ -208,19 +208,21 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 	check.Same(t, "files", storetest.Sizes(t, b.ground.store, "tables"), map[string]int64{})
 }
 
-func TestLocalPathChecksTheFile(t *testing.T) {
+func TestALoanChecksItsFiles(t *testing.T) {
 	b := newGround(t).start()
 	sound, damaged, missing := b.add(), b.add(), b.add()
 	check.OK(t, os.WriteFile(b.ground.store.Path(damaged.Name()), []byte("ten bites."), 0o600))
 	check.OK(t, b.ground.store.Delete(t.Context(), missing.Name()))
 
-	check.Equal(t, "content", string(check.Must(os.ReadFile(check.Must(b.LocalPath(t.Context(), sound))))), content)
-	_, err := b.LocalPath(t.Context(), damaged)
+	loan := check.Must(b.Borrow(t.Context(), []File{sound, damaged, missing}))
+	defer loan.Return()
+	check.Equal(t, "content", string(check.Must(os.ReadFile(check.Must(loan.Path(t.Context(), sound))))), content)
+	_, err := loan.Path(t.Context(), damaged)
 	check.Is(t, err, codec.ErrDamaged)
-	_, err = b.LocalPath(t.Context(), missing)
+	_, err = loan.Path(t.Context(), missing)
 	check.Is(t, err, store.ErrNotFound)
 
 	check.OK(t, os.Truncate(b.ground.store.Path(sound.Name()), 3))
-	_, err = b.LocalPath(t.Context(), sound)
+	_, err = loan.Path(t.Context(), sound)
 	check.Is(t, err, codec.ErrDamaged)
 }

@@ -166,10 +166,5 @@ func (e *Engine) sessionLimits() duck.Limits {
 // Settle makes the catalog's description of a table, if there is one of that
 // name, list the columns that a query would see now.
 func (e *Engine) Settle(ctx context.Context, tableName string) error {
-	snapshot, err := e.config.Tables.Snapshot(ctx, []string{tableName}, nil)
-	if err != nil {
-		return err
-	}
-	snapshot.Close()
-	return nil
+	return e.config.Tables.Settle(ctx, tableName)
 }

@@ -47,6 +47,19 @@ func chooseMerge(all []dataFile) []dataFile {
 	return nil
 }
 
+// fitMerge returns as many of the inputs as fit in limitBytes, or nil if no two do.
+func fitMerge(inputs []dataFile, limitBytes int64) []dataFile {
+	count := 0
+	for count < len(inputs) && inputs[count].File.Size <= limitBytes {
+		limitBytes -= inputs[count].File.Size
+		count++
+	}
+	if count < 2 {
+		return nil
+	}
+	return inputs[:count]
+}
+
 // mergeAll merges small files, one merge at a time. It yields to write-outs,
 // and needs space to spare.
 func (t *Tables) mergeAll(ctx context.Context) {
@@ -81,7 +94,7 @@ func (t *Tables) merge(ctx context.Context, name string) (merged bool, err error
 		}
 		return err
 	})
-	inputs := chooseMerge(stored.files)
+	inputs := fitMerge(chooseMerge(stored.files), t.Files.LoanBytes())
 	if err != nil || inputs == nil {
 		return false, err
 	}
@@ -99,13 +112,15 @@ func (t *Tables) merge(ctx context.Context, name string) (merged bool, err error
 // combine writes a file with the rows of inputs.
 func (t *Tables) combine(ctx context.Context, schema column.Schema, inputs []dataFile) (output dataFile, err error) {
 	output.SchemaVersion, output.Fields = schema.Version, len(schema.Fields)
+	// Damage since the last check must not be copied under a good checksum.
+	loan, pathOf, err := t.borrow(ctx, inputs, (*files.Loan).RecheckedPath)
+	if err != nil {
+		return output, err
+	}
+	defer loan.Return()
 	paths, asTheyAre := make([]string, len(inputs)), true
 	for i, f := range inputs {
-		// Damage since the last check must not be copied under a good checksum.
-		t.Files.Recheck(f.File)
-		if paths[i], err = t.localPath(ctx, f); err != nil {
-			return output, err
-		}
+		paths[i] = pathOf[f.File.ID]
 		output.Rows += f.Rows
 		asTheyAre = asTheyAre && f.weight() >= largeBytes && f.SchemaVersion == schema.Version
 	}

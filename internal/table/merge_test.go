@@ -56,7 +56,7 @@ func TestLargeFilesKeepTheirRowGroupsUnlessTheSchemaHasChanged(t *testing.T) {
 	for _, wantGroups := range []int{3, 2} {
 		schema := check.Must(readSchema(t.Context(), f.Catalog, s.ID))
 		output := check.Must(f.tables.combine(t.Context(), schema, inputs))
-		path := check.Must(f.tables.localPath(t.Context(), output))
+		path := filepath.Join(f.Files.LocalDir(), filepath.Base(output.File.Name()))
 		reader := check.Must(file.OpenParquetFile(path, false))
 		check.Equal(t, "row groups", reader.NumRowGroups(), wantGroups)
 		check.Equal(t, "rows", reader.NumRows(), 3*largeBytes/rowBytes)

@@ -5,6 +5,8 @@ import (
 	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/penstock-io/penstock/internal/files"
 )
 
 // Snapshot is a set of tables as of one moment. It stays readable until Close.
@@ -12,11 +14,15 @@ type Snapshot struct {
 	// Sources has the tables that were asked for and exist, by name.
 	Sources map[string]*Source
 
+	loan  *files.Loan
 	unpin func()
 }
 
 // Close lets go of the snapshot's files.
-func (s *Snapshot) Close() { s.unpin() }
+func (s *Snapshot) Close() {
+	s.loan.Return()
+	s.unpin()
+}
 
 // Source is all the rows of one table: those in its files and those in its tail.
 type Source struct {

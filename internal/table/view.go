@@ -9,11 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/penstock-io/penstock/internal/catalog"
-	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/expand"
 	"github.com/penstock-io/penstock/internal/expand/column"
+	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/log"
-	"github.com/penstock-io/penstock/internal/store"
 )
 
 // partBytes is about how much of a tail one thread of a query reads at a time.
@@ -87,14 +86,10 @@ func (v *view) writeOut(ctx context.Context) error {
 	}
 }
 
-// source returns the view's files, and slices as its tail.
-func (v *view) source(ctx context.Context, slices []*log.Slice) (*Source, error) {
-	groups, err := v.fileGroups(ctx)
-	if err != nil {
-		return nil, err
-	}
-	source := &Source{Schema: column.ArrowSchema(v.schema.Columns()), Files: groups}
-	for len(slices) > 0 {
+// source returns the view's files, which lie at paths, and its tail.
+func (v *view) source(paths map[files.ID]string) *Source {
+	source := &Source{Schema: column.ArrowSchema(v.schema.Columns()), Files: v.fileGroups(paths)}
+	for slices := v.slices; len(slices) > 0; {
 		count := 0
 		for bytes := int64(0); count < len(slices) && bytes < partBytes/2; count++ {
 			bytes += slices[count].Bytes()
@@ -102,34 +97,21 @@ func (v *view) source(ctx context.Context, slices []*log.Slice) (*Source, error)
 		source.Tail = append(source.Tail, newPart(v.schema, slices[:count]))
 		slices = slices[count:]
 	}
-	return source, nil
+	return source
 }
 
-func (v *view) fileGroups(ctx context.Context) ([]FileGroup, error) {
+func (v *view) fileGroups(paths map[files.ID]string) []FileGroup {
 	var groups []FileGroup
 	byVersion := map[int]int{}
 	for _, f := range v.files {
-		path, err := v.keeper.tables.localPath(ctx, f)
-		if err != nil {
-			return nil, err
-		}
 		if _, found := byVersion[f.SchemaVersion]; !found {
 			byVersion[f.SchemaVersion] = len(groups)
 			groups = append(groups, FileGroup{Columns: columnNames(v.schema.Fields[:f.Fields])})
 		}
 		group := &groups[byVersion[f.SchemaVersion]]
-		group.Paths = append(group.Paths, path)
+		group.Paths = append(group.Paths, paths[f.File.ID])
 	}
-	return groups, nil
-}
-
-// localPath returns the path of a file whose checksum is good.
-func (t *Tables) localPath(ctx context.Context, f dataFile) (string, error) {
-	path, err := t.Files.LocalPath(ctx, f.File)
-	if errors.Is(err, codec.ErrDamaged) || errors.Is(err, store.ErrNotFound) {
-		err = fmt.Errorf("%w; restore the file, which has %d rows, or unset and set table.format to rebuild the table from what its topic still has", err, f.Rows)
-	}
-	return path, err
+	return groups
 }
 
 func columnNames(fields []column.Column) (names []string) {
