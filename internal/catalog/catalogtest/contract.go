@@ -23,6 +23,9 @@ func Contract(t *testing.T, open func(*testing.T) catalog.Catalog) {
 		"concurrent updates lose nothing":         concurrentUpdates,
 		"of two crossed checks only one can hold": crossedChecks,
 		"a slow writer gets its turn":             slowWriter,
+		"a key's versions rise":                   versionsRise,
+		"writers in any order do not deadlock":    crossedWriters,
+		"a batch can be large":                    largeBatch,
 		"an error from decide commits nothing":    decideFails,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })

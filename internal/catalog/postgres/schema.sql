@@ -13,8 +13,8 @@ IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'penstock') THEN
 END IF;
 
 CREATE TABLE penstock.meta (
-	format         integer NOT NULL,
-	last_connected timestamptz
+	format      integer NOT NULL,
+	incarnation text -- which run of which server last served which copy of the catalog
 );
 INSERT INTO penstock.meta (format) VALUES (1);
 
@@ -34,17 +34,22 @@ CREATE SEQUENCE penstock.versions CACHE 1;
 -- It writes, so it returns only once the synchronous standbys have every
 -- earlier commit. A restarted primary shows commits that they may lack.
 --
--- It also moves the versions up to the clock's microseconds, far ahead of
--- where commits take them. A server that has lost commits then does not give
--- out their versions again to brokers that remember them. The row lock and the
--- margin keep setval from stepping back over a concurrent call.
+-- The first session after a restart, failover or restore also moves the versions
+-- up to the clock's microseconds, far ahead of where commits take them. A server
+-- that has lost commits then does not give out their versions again to brokers
+-- that remember them. The row lock keeps other sessions from starting meanwhile.
 CREATE FUNCTION penstock.begin_session() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-	microseconds bigint;
+	previous text;
+	present text := concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()),
+		(SELECT oid FROM pg_database WHERE datname = current_database()), 'penstock.versions'::regclass::oid);
 BEGIN
-	UPDATE penstock.meta SET last_connected = now();
-	microseconds := extract(epoch FROM clock_timestamp()) * 1000000;
-	PERFORM setval('penstock.versions', microseconds) FROM penstock.versions WHERE last_value + 1000000 < microseconds;
+	SELECT incarnation INTO previous FROM penstock.meta FOR UPDATE;
+	UPDATE penstock.meta SET incarnation = present;
+	IF previous IS DISTINCT FROM present THEN
+		PERFORM setval('penstock.versions', greatest(last_value, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint))
+		FROM penstock.versions;
+	END IF;
 END $$;
 
 -- lock waits for the whole catalog, or else for each of ids in turn.

@@ -83,6 +83,11 @@ func (s *servers) String() string {
 	return "postgres://" + strings.Join(hosts, ",") + "/" + s.configs[0].Database
 }
 
+// onPrimary reports whether a session's host is still the one that new sessions get.
+func (s *servers) onPrimary(opened *session) bool {
+	return opened.host == hostPort(s.configs[s.primary.Load()])
+}
+
 // connect returns a session on the first host that accepts writes and passes
 // the steps. A deposed primary that waits for its lost standby passes none.
 func (s *servers) connect(ctx context.Context, steps ...setupStep) (*session, error) {
@@ -92,7 +97,7 @@ func (s *servers) connect(ctx context.Context, steps ...setupStep) (*session, er
 		i := (first + tried) % len(s.configs)
 		opened, err := openSession(ctx, s.configs[i], steps)
 		if err == nil {
-			s.primary.Store(int32(i))
+			s.primary.CompareAndSwap(int32(first), int32(i))
 			return opened, nil
 		}
 		if errors.Is(err, codec.ErrFormatTooNew) {

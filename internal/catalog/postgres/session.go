@@ -19,6 +19,8 @@ import (
 const (
 	newestFormat = 1
 
+	// stepTimeout leaves a call that meets a stuck host the time to try the next.
+	stepTimeout = 3 * time.Second
 	// cancelGrace lets a quick call outlive its context, which saves its connection.
 	cancelGrace = 100 * time.Millisecond
 )
@@ -64,6 +66,7 @@ var (
 // session is one connection, set up for the catalog.
 type session struct {
 	*pgx.Conn
+	host string
 	// maxLocks is the most keys that a transaction locks one by one.
 	maxLocks int
 	// unreplicated says that a commit reported success without its standby's word.
@@ -74,7 +77,7 @@ type session struct {
 type setupStep func(context.Context, *session) error
 
 func openSession(ctx context.Context, config *pgx.ConnConfig, steps []setupStep) (_ *session, err error) {
-	s := &session{}
+	s := &session{host: hostPort(config)}
 	config = config.Copy()
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.DeadlineContextWatcherHandler{Conn: conn.Conn(), DeadlineDelay: cancelGrace}
@@ -93,21 +96,27 @@ func openSession(ctx context.Context, config *pgx.ConnConfig, steps []setupStep)
 		return dial(ctx, network, address)
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, config.ConnectTimeout+callTimeout)
+	// ConnectTimeout covers each of the host's addresses, but not looking them up.
+	connecting, cancel := context.WithTimeout(ctx, config.ConnectTimeout+callTimeout)
 	defer cancel()
-	if s.Conn, err = pgx.ConnectConfig(ctx, config); err != nil {
+	if s.Conn, err = pgx.ConnectConfig(connecting, config); err != nil {
 		return nil, err
 	}
 	connected.Store(true)
-	err = s.QueryRow(ctx, settingsSQL, pgx.QueryExecModeExec).Scan(nil, &s.maxLocks)
-	for i := 0; err == nil && i < len(steps); i++ {
-		err = steps[i](ctx, s)
-	}
-	if err != nil {
-		s.close()
-		return nil, fmt.Errorf("%s: %w", hostPort(config), err)
+	for _, step := range append([]setupStep{applySettings}, steps...) {
+		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+		err := step(ctx, s)
+		cancel()
+		if err != nil {
+			s.close()
+			return nil, fmt.Errorf("%s: %w", s.host, err)
+		}
 	}
 	return s, nil
+}
+
+func applySettings(ctx context.Context, s *session) error {
+	return s.QueryRow(ctx, settingsSQL, pgx.QueryExecModeExec).Scan(nil, &s.maxLocks)
 }
 
 func createSchema(ctx context.Context, s *session) error {

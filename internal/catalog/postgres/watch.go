@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -22,6 +23,8 @@ WHERE usename = current_user AND wait_event_type = 'Client' AND state = 'active'
 		SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity
 		WHERE datname = current_database() AND wait_event = 'advisory' AND query LIKE 'SELECT penstock.lock(%')`
 
+var errDeposed = errors.New("another host has become the primary")
+
 // watch keeps one connection open until ctx ends. It receives the notices, and
 // by losing that connection learns early that the pool's are stale too.
 func (c *Catalog) watch(ctx context.Context, s *session, warned []string) {
@@ -36,7 +39,7 @@ func (c *Catalog) watch(ctx context.Context, s *session, warned []string) {
 		if s = c.reconnect(ctx); s == nil {
 			return
 		}
-		c.logger.Info("reconnected to the catalog", "host", s.PgConn().Conn().RemoteAddr().String())
+		c.logger.Info("reconnected to the catalog", "host", s.host)
 		warned = c.warn(ctx, warned) // this may be another server
 	}
 }
@@ -55,6 +58,9 @@ func (c *Catalog) receive(ctx context.Context, s *session) error {
 		cancel()
 		if s.IsClosed() || ctx.Err() != nil {
 			return err
+		}
+		if !c.servers.onPrimary(s) {
+			return errDeposed
 		}
 		probing, cancel := context.WithTimeout(ctx, probeTimeout)
 		_, err = s.Exec(probing, evictSQL)
