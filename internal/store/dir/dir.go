@@ -2,8 +2,12 @@
 // mount.
 //
 // Segments are written, and large aligned ranges read, with direct I/O where
-// the file system has it. Every read opens its file afresh, which is what makes
-// another machine's writes visible under NFS's close-to-open caching.
+// the file system has it. No file handle is kept between reads.
+//
+// NFS promises only that opening a file shows what was written before another
+// machine closed it, and a segment is read long before it is closed. So on a
+// shared mount every read passes by the page cache, sizes come from the server,
+// and a file that seems missing or stale is looked up again.
 package dir
 
 import (
@@ -36,6 +40,7 @@ const (
 // Store implements store.Directory.
 type Store struct {
 	root    string
+	shared  bool
 	folders sync.Map // the paths known to exist durably
 }
 
@@ -48,7 +53,7 @@ func Open(root string) (*Store, error) {
 	if err := MakeFolder(root); err != nil {
 		return nil, err
 	}
-	return &Store{root: root}, nil
+	return &Store{root: root, shared: isShared(root)}, nil
 }
 
 func (s *Store) String() string { return s.root }
@@ -75,7 +80,7 @@ func (s *Store) Put(_ context.Context, name string, fill func(io.Writer) error) 
 	return translate(syncFolder(filepath.Dir(f.Name())))
 }
 
-func (s *Store) create(name string) (*os.File, error) {
+func (s *Store) create(name string) (f *os.File, err error) {
 	file := s.Path(name)
 	folder := filepath.Dir(file)
 	if _, made := s.folders.Load(folder); !made {
@@ -84,11 +89,18 @@ func (s *Store) create(name string) (*os.File, error) {
 		}
 		s.folders.Store(folder, true)
 	}
-	return os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	err = s.insist(name, func() (err error) {
+		f, err = os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+		return err
+	})
+	return f, err
 }
 
 // Open implements store.Store.
-func (s *Store) Open(_ context.Context, name string, position int64) (io.ReadCloser, error) {
+func (s *Store) Open(ctx context.Context, name string, position int64) (io.ReadCloser, error) {
+	if s.shared {
+		return s.openShared(ctx, name, position)
+	}
 	f, err := os.Open(s.Path(name))
 	if err != nil {
 		return nil, translate(err)
@@ -100,13 +112,24 @@ func (s *Store) Open(_ context.Context, name string, position int64) (io.ReadClo
 }
 
 // ReadAt implements store.Store.
-func (s *Store) ReadAt(_ context.Context, name string, p []byte, position int64) (int, error) {
+func (s *Store) ReadAt(_ context.Context, name string, p []byte, position int64) (n int, err error) {
+	err = s.insist(name, func() (err error) {
+		n, err = s.readAt(name, p, position)
+		return err
+	})
+	return n, translate(err)
+}
+
+func (s *Store) readAt(name string, p []byte, position int64) (int, error) {
 	// O_NONBLOCK means nothing to a file, but spares os.OpenFile four system calls.
 	f, err := os.OpenFile(s.Path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return 0, translate(err)
+		return 0, err
 	}
 	defer f.Close()
+	if s.shared {
+		return readUncached(f, p, position)
+	}
 	if len(p) >= minDirectReadBytes && aligned(p) && position%store.Alignment == 0 && setDirect(f, true) {
 		// A refusal, or a file that ends inside a block, is left to the page cache.
 		if n, err := f.ReadAt(p, position); !errors.Is(err, syscall.EINVAL) || !setDirect(f, false) {
@@ -122,7 +145,7 @@ func aligned(p []byte) bool {
 
 // Delete implements store.Store.
 func (s *Store) Delete(_ context.Context, name string) error {
-	if err := os.Remove(s.Path(name)); !errors.Is(err, fs.ErrNotExist) {
+	if err := s.insist(name, func() error { return os.Remove(s.Path(name)) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -131,19 +154,27 @@ func (s *Store) Delete(_ context.Context, name string) error {
 // List implements store.Store.
 func (s *Store) List(_ context.Context, folder string) iter.Seq2[store.Info, error] {
 	return func(yield func(store.Info, error) bool) {
-		entries, err := os.ReadDir(s.Path(folder))
+		if s.shared {
+			s.refreshFolders(folder + "/")
+		}
+		var entries []os.DirEntry
+		err := s.insist(folder, func() (err error) {
+			entries, err = os.ReadDir(s.Path(folder))
+			return err
+		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			yield(store.Info{}, err)
 			return
 		}
 		for _, entry := range entries {
-			info, err := entry.Info()
+			name := path.Join(folder, entry.Name())
+			size, err := s.size(name)
 			switch {
 			case errors.Is(err, fs.ErrNotExist), entry.IsDir():
 			case err != nil:
 				yield(store.Info{}, err)
 				return
-			case !yield(store.Info{Name: path.Join(folder, entry.Name()), Size: info.Size()}, nil):
+			case !yield(store.Info{Name: name, Size: size}, nil):
 				return
 			}
 		}
@@ -196,7 +227,7 @@ func syncFolder(folder string) error {
 
 func translate(err error) error {
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ESTALE):
+	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w: %w", store.ErrNotFound, err)
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf("%w: %w", store.ErrFull, err)
