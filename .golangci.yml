@@ -120,7 +120,7 @@ linters:
             &duck github.com/penstock-io/penstock/internal/duck,
             &expand github.com/penstock-io/penstock/internal/expand]
         services:
-          files: ["**/internal/{group,ingest,query}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{backup,group,ingest,query}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
@@ -131,6 +131,7 @@ linters:
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand, *table,
+            github.com/penstock-io/penstock/internal/backup,
             github.com/penstock-io/penstock/internal/group,
             github.com/penstock-io/penstock/internal/ingest,
             github.com/penstock-io/penstock/internal/query]

@@ -24,6 +24,7 @@ that it looks after. "upkeep lag" is how overdue its round of retention is.`,
   penstock cluster --format jsonl`,
 		Args: argCount(0, 0),
 	}
+	cmd.AddCommand(a.acceptLossCommand())
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.listBrokers(cmd.Context(), *format) }
 	return cmd

@@ -13,6 +13,7 @@
 //	f/live/ID      a file's Usage
 //	f/dead/ID      a file that awaits deletion
 //	f/behind       present while the catalog is known to be older than the store
+//	f/restored/    the files that an unfinished restore has written
 package files
 
 import (

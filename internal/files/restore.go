@@ -1,15 +1,20 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/store"
 )
+
+// restoredPrefix has a key for each file that an unfinished restore has made durable.
+const restoredPrefix = "f/restored/"
 
 var (
 	// ErrRestoring means that a catalog holds only part of a backup.
@@ -30,8 +35,7 @@ type Restoration struct {
 	claim     catalog.Version // of the identity, which a later restore rewrites
 }
 
-// BeginRestore claims an empty pair, or one whose restore was interrupted. Of
-// that it keeps the files, which the caller must check.
+// BeginRestore claims an empty pair, or one whose restore was interrupted.
 func BeginRestore(ctx context.Context, c catalog.Catalog, s store.Store) (*Restoration, error) {
 	own, version, err := readIdentity(ctx, c)
 	if err != nil {
@@ -55,7 +59,7 @@ func BeginRestore(ctx context.Context, c catalog.Catalog, s store.Store) (*Resto
 	if err := label(ctx, s, own.ClusterID); err != nil {
 		return nil, err
 	}
-	return r, r.clearKeys(ctx)
+	return r, r.deleteKeys(ctx, "", func(e catalog.Entry) bool { return e.Key != identityKey && !strings.HasPrefix(e.Key, restoredPrefix) })
 }
 
 func checkEmptyCatalog(ctx context.Context, r catalog.Reader, own identity) error {
@@ -84,14 +88,14 @@ func checkEmptyStore(ctx context.Context, s store.Store, own identity) error {
 	return err
 }
 
-func (r *Restoration) clearKeys(ctx context.Context) error {
+func (r *Restoration) deleteKeys(ctx context.Context, prefix string, doomed func(catalog.Entry) bool) error {
 	const keysPerCommit = 1000
 	var b catalog.Batch
-	for e, err := range catalog.Walk(ctx, r.catalog, catalog.Range{}) {
+	for e, err := range catalog.Walk(ctx, r.catalog, catalog.Prefix(prefix)) {
 		if err != nil {
 			return err
 		}
-		if e.Key != identityKey {
+		if doomed(e) {
 			b.Delete(e.Key)
 		}
 		if len(b.Writes) == keysPerCommit {
@@ -108,8 +112,44 @@ func (r *Restoration) clearKeys(ctx context.Context) error {
 // ClusterID returns the restored cluster's id.
 func (r *Restoration) ClusterID() string { return r.clusterID }
 
-// Stored returns the sizes, by name, of the files that are in the store so far.
-func (r *Restoration) Stored(ctx context.Context) (map[string]int64, error) {
+// Resume keeps the files that an earlier attempt wrote from the origins that
+// are wanted now, by name, and deletes all others. It returns those it kept.
+func (r *Restoration) Resume(ctx context.Context, origins map[string]string) (kept map[string]bool, _ error) {
+	stored, err := r.sizes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kept = map[string]bool{}
+	err = r.deleteKeys(ctx, restoredPrefix, func(e catalog.Entry) bool {
+		name := strings.TrimPrefix(e.Key, restoredPrefix)
+		kept[name] = bytes.Equal(e.Value, restoredValue(origins[name], stored[name]))
+		return !kept[name]
+	})
+	for name := range stored {
+		if err == nil && !kept[name] {
+			err = r.store.Delete(ctx, name)
+		}
+	}
+	return kept, err
+}
+
+// Write stores a file. Its origin is any text that identifies its content.
+func (r *Restoration) Write(ctx context.Context, name, origin string, fill func(io.Writer) error) error {
+	var written digest
+	if err := r.store.Put(ctx, name, func(w io.Writer) error { return fill(io.MultiWriter(w, &written)) }); err != nil {
+		return fmt.Errorf("restore %s: %w", name, err)
+	}
+	var b catalog.Batch
+	b.Put(restoredPrefix+name, restoredValue(origin, written.Size))
+	_, err := r.commit(ctx, &b)
+	return err
+}
+
+func restoredValue(origin string, size int64) []byte {
+	return codec.Marshal(storeFormat, []any{origin, size})
+}
+
+func (r *Restoration) sizes(ctx context.Context) (map[string]int64, error) {
 	stored, err := listFiles(ctx, r.store)
 	sizes := make(map[string]int64, len(stored))
 	for _, f := range stored {
@@ -149,7 +189,7 @@ func (r *Restoration) Put(ctx context.Context, entries []catalog.Entry) error {
 // Finish lets brokers start, if the store has every file that the catalog
 // records. What also decides joins the same commit.
 func (r *Restoration) Finish(ctx context.Context, also catalog.Decide) error {
-	sizes, err := r.Stored(ctx)
+	sizes, err := r.sizes(ctx)
 	if err != nil {
 		return err
 	}
@@ -160,6 +200,9 @@ func (r *Restoration) Finish(ctx context.Context, also catalog.Decide) error {
 		if name := u.Kind.Name(u.ID); sizes[name] != u.Size {
 			return fmt.Errorf("%w: %s should have %d bytes in %s, and has %d", codec.ErrDamaged, name, u.Size, r.store, sizes[name])
 		}
+	}
+	if err := r.deleteKeys(ctx, restoredPrefix, func(catalog.Entry) bool { return true }); err != nil {
+		return err
 	}
 	var b catalog.Batch
 	if err := also(r.catalog, &b); err != nil {

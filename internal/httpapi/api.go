@@ -11,7 +11,9 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -21,6 +23,8 @@ type Config struct {
 	Queries *query.Engine
 	Catalog catalog.Catalog
 	Topics  *topic.Registry
+	Files   *files.Manager
+	Backups *backup.Source
 	Cluster func() ClusterInfo
 	// Ready returns why the broker should get no traffic, or nil.
 	Ready  func() error
@@ -39,6 +43,10 @@ var routes = []route{
 	{http.MethodGet, "/healthz", (*api).health},
 	{http.MethodGet, "/readyz", (*api).readiness},
 	{http.MethodGet, "/v1/cluster", (*api).cluster},
+	{http.MethodGet, "/v1/cluster/loss", (*api).measureLoss},
+	{http.MethodPost, "/v1/cluster/accept-loss", (*api).acceptLoss},
+	{http.MethodPost, "/v1/backup/snapshot", (*api).snapshot},
+	{http.MethodGet, "/v1/backup/files/{name...}", (*api).fileRange},
 	{http.MethodGet, "/v1/tables", (*api).listTables},
 	{http.MethodGet, "/v1/tables/{name}", (*api).describeTable},
 	{http.MethodPost, "/v1/sql", (*api).sql},

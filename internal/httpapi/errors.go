@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/query"
 )
 
@@ -27,6 +29,10 @@ var statuses = []struct {
 	{query.ErrClosed, http.StatusServiceUnavailable},
 	{catalog.ErrUnavailable, http.StatusServiceUnavailable},
 	{query.ErrTimeout, http.StatusGatewayTimeout},
+	{backup.ErrBadRange, http.StatusBadRequest},
+	{backup.ErrBusy, http.StatusTooManyRequests},
+	{files.ErrCatalogBehind, http.StatusConflict},
+	{files.ErrNotBehind, http.StatusConflict},
 }
 
 // requestError is a refusal that arises in this package.

@@ -20,6 +20,7 @@ type stream struct {
 	w           http.ResponseWriter
 	control     *http.ResponseController
 	contentType string
+	patience    time.Duration // for each piece
 	unwatch     func() bool
 	started     bool  // whether the status has been sent
 	err         error // of the write that failed
@@ -30,7 +31,7 @@ type stream struct {
 
 // newStream returns a stream whose writes are cut short soon after ctx ends.
 func newStream(ctx context.Context, w http.ResponseWriter, contentType string) *stream {
-	s := &stream{w: w, control: http.NewResponseController(w), contentType: contentType}
+	s := &stream{w: w, control: http.NewResponseController(w), contentType: contentType, patience: stallTimeout}
 	s.unwatch = context.AfterFunc(ctx, func() { s.allow(lastWordsTimeout, true) })
 	return s
 }
@@ -52,13 +53,20 @@ func (s *stream) send(data []byte) error {
 		s.w.Header().Set("Trailer", errorTrailer)
 	}
 	for piece := range slices.Chunk(data, 2*sendBytes) {
-		s.allow(stallTimeout, false)
+		s.allow(s.patience, false)
 		if _, s.err = s.w.Write(piece); s.err != nil {
 			return s.err
 		}
 	}
 	s.err = s.control.Flush()
 	return s.err
+}
+
+func (s *stream) Write(data []byte) (int, error) {
+	if err := s.send(data); err != nil {
+		return 0, err
+	}
+	return len(data), nil
 }
 
 // close leaves the server time to end the response, after which it clears the deadline.

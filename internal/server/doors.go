@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/httpapi"
@@ -42,9 +43,13 @@ func (s *Server) serveKafka(context.Context) error {
 
 func (s *Server) serveHTTP(context.Context) error {
 	logger := s.config.Logger
+	backups := backup.NewSource(backup.SourceConfig{
+		Catalog: s.catalog, Store: s.store, Files: s.files, TempDir: s.config.DataDir, Version: s.config.Version,
+	})
 	door := &http.Server{
 		Handler: httpapi.New(httpapi.Config{
 			Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
+			Files: s.files, Backups: backups,
 		}),
 		ReadHeaderTimeout: httpHeaderTimeout,
 		IdleTimeout:       httpIdleTimeout,
@@ -58,6 +63,7 @@ func (s *Server) serveHTTP(context.Context) error {
 	})
 	s.onStop(func(ctx context.Context) error {
 		defer serving.Wait()
+		backups.Close()
 		if door.Shutdown(ctx) != nil {
 			return door.Close()
 		}
