@@ -141,7 +141,7 @@ func (c *cache) hold(ctx context.Context, files []File) (map[ID]*entry, error) {
 	case len(files) == 0:
 		return nil, nil
 	case total > c.limitBytes:
-		return nil, fmt.Errorf("%w: %d files of %.1f MiB in all are needed at once, and it holds %.1f MiB; raise the server's --table-cache",
+		return nil, fmt.Errorf("%w: %d files of %.1f MiB in all are needed at once, and it holds %.1f MiB; raise the server's --cache",
 			ErrCacheTooSmall, len(sizes), float64(total)/(1<<20), float64(c.limitBytes)/(1<<20))
 	}
 	select {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/penstock-io/penstock/internal/duck"
-	"github.com/penstock-io/penstock/internal/files"
 )
 
 // Why a query fails. Match them with errors.Is; any other error is the server's fault.
@@ -14,7 +13,6 @@ var (
 	ErrNotAllowed   = errors.New("not allowed")
 	ErrUnknownTable = errors.New("no such table")
 	ErrMemory       = errors.New("the query ran out of memory")
-	ErrTooLarge     = files.ErrCacheTooSmall
 	ErrTimeout      = errors.New("the query ran out of time")
 	ErrCanceled     = errors.New("the query was cancelled")
 	ErrBusy         = errors.New("too many queries")

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,5 +123,15 @@ func TestADamagedFileIsANamedError(t *testing.T) {
 			f.alter(topic.TableFormatConfig, topic.FormatJSON)
 			f.verify()
 		})
+	}
+}
+
+func TestAMergeTakesWhatFitsInTheCache(t *testing.T) {
+	inputs := make([]dataFile, 4)
+	for i := range inputs {
+		inputs[i].File.Size = 10
+	}
+	for limitBytes, want := range map[int64]int{5: 0, 19: 0, 20: 2, 39: 3, 1000: 4} {
+		check.Equal(t, fmt.Sprint("files within ", limitBytes), len(fitMerge(inputs, limitBytes)), want)
 	}
 }

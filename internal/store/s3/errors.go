@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
 
 	"github.com/penstock-io/penstock/internal/store"
 )
+
+var errNoCredentials = errors.New("cannot get credentials")
 
 // refusal returns the server's answer in an error. It is zero if there was none.
 func refusal(err error) minio.ErrorResponse {
@@ -31,6 +34,9 @@ func (s *Store) explain(action, name string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if last, gaveUp := errors.AsType[*outOfTriesError](err); gaveUp {
+		return fmt.Errorf("%s %s: %w (tried %d times)", action, s.url(name), s.diagnose(last.error), last.tries)
+	}
 	return fmt.Errorf("%s %s: %w", action, s.url(name), s.diagnose(err))
 }
 
@@ -38,6 +44,9 @@ func (s *Store) diagnose(err error) error {
 	r, host := refusal(err), s.settings.endpoint.Host
 	switch r.Code {
 	case "":
+		if request, is := errors.AsType[*url.Error](err); is && !errors.Is(err, errNoCredentials) {
+			return fmt.Errorf("reach %s: %w", host, request.Err) // without the long URL
+		}
 		return err
 	case minio.NoSuchKey:
 		return store.ErrNotFound

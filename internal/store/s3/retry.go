@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -21,6 +20,14 @@ type tries struct {
 	store            *Store
 	failures, stalls int
 }
+
+// outOfTriesError is the last of an operation's failures.
+type outOfTriesError struct {
+	error
+	tries int
+}
+
+func (e *outOfTriesError) Unwrap() error { return e.error }
 
 func (s *Store) tries() *tries { return &tries{store: s} }
 
@@ -55,7 +62,7 @@ func (t *tries) pause(ctx context.Context, failure error) error {
 		t.stalls++
 	}
 	if t.failures >= maxFailures || t.stalls >= maxStalls {
-		return fmt.Errorf("%w (tried %d times)", failure, t.failures)
+		return &outOfTriesError{failure, t.failures}
 	}
 	if expired(failure) {
 		t.store.credentials.Expire()

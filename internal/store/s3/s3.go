@@ -102,7 +102,7 @@ func (s *Store) connect(options Options) (err error) {
 	if options.Transport == nil {
 		options.Transport = newTransport()
 	}
-	s.credentials = credentials.New(s.settings.provider)
+	s.credentials = credentials.New(sourced{s.settings.provider, s.settings.source})
 	s.client, err = minio.NewCore(s.settings.endpoint.Host, &minio.Options{
 		Creds:      s.credentials,
 		Secure:     s.settings.endpoint.Scheme == "https",

@@ -85,6 +85,20 @@ func static(accessKey, secretKey, token, source string) (credentials.Provider, s
 	}}, source, nil
 }
 
+// sourced is a provider whose errors say where the credentials were sought.
+type sourced struct {
+	credentials.Provider
+	source string
+}
+
+func (s sourced) RetrieveWithCredContext(cc *credentials.CredContext) (credentials.Value, error) {
+	value, err := s.Provider.RetrieveWithCredContext(cc)
+	if err != nil {
+		return value, fmt.Errorf("%w from %s: %w", errNoCredentials, s.source, err)
+	}
+	return value, nil
+}
+
 func profileName() string { return cmp.Or(os.Getenv("AWS_PROFILE"), "default") }
 
 // readProfile returns the chosen profile's keys from the two shared files, either of which may be missing.
@@ -100,7 +114,7 @@ func readProfile() (map[string]string, error) {
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
-		// The parser's errors quote the line, which may hold a secret.
+		// An error about a line would quote it, and it may hold a secret.
 		file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true, SkipUnrecognizableLines: true}, path)
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", path, err)

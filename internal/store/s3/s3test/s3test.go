@@ -30,6 +30,8 @@ const (
 
 	startTimeout = time.Minute
 	startTries   = 3 // another process may take the port first
+
+	driveCheckInterval = 1100 * time.Millisecond // MinIO trusts a drive for a second after checking it
 )
 
 // Server is a MinIO process.
@@ -158,12 +160,14 @@ func (s *Server) NewStore(t testing.TB) *s3.Store {
 
 // RemoveDrive takes a drive, numbered from 0, away for good. A file is left in
 // its place, since MinIO would take an empty folder for a new drive and heal it.
+// It returns once MinIO has stopped believing that drive's "no such file".
 func (s *Server) RemoveDrive(i int) {
 	s.t.Helper()
 	removed := check.Must(os.MkdirTemp(s.folder, "removed"))
 	for try := range startTries {
 		check.OK(s.t, os.Rename(s.drive(i), filepath.Join(removed, strconv.Itoa(try))))
 		if os.WriteFile(s.drive(i), nil, 0o600) == nil { // or a write in progress has made the folder again
+			time.Sleep(driveCheckInterval)
 			return
 		}
 	}
