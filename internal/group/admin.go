@@ -58,7 +58,7 @@ func (c *Coordinator) Describe(ctx context.Context, id string) (classic.Descript
 	return described, err
 }
 
-// Delete removes an empty group with all its offsets.
+// Delete removes an empty group with all its offsets, pending ones too.
 func (c *Coordinator) Delete(ctx context.Context, id string) error {
 	return c.with(id, refuse, func(g *liveGroup) error {
 		g.turn.Lock()
@@ -72,6 +72,10 @@ func (c *Coordinator) Delete(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
+		pending, err := readPending(ctx, c.config.Catalog, g.keys)
+		if err != nil {
+			return err
+		}
 		offsets, err := c.config.Catalog.Scan(ctx, catalog.Prefix(g.keys.offsets()))
 		if err != nil {
 			return retryable(err)
@@ -79,6 +83,9 @@ func (c *Coordinator) Delete(ctx context.Context, id string) error {
 		var b catalog.Batch
 		for _, e := range offsets {
 			b.Delete(e.Key)
+		}
+		for s := range pending {
+			pending.delete(&b, g.keys, s)
 		}
 		return g.erase(&b)
 	})

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -143,14 +144,18 @@ func (g *liveGroup) save(s classic.Snapshot) error {
 	return nil
 }
 
-// commit applies b if the claim stands. The caller holds the turn.
+// commit applies b if the claim stands. The caller holds the turn. If it is one
+// of b's own checks that fails, the error is catalog.ErrConflict and the group stays.
 func (g *liveGroup) commit(b *catalog.Batch) (catalog.Version, error) {
 	ctx, cancel := context.WithTimeout(g.c.lifetime, catalogTimeout)
 	defer cancel()
 	started := time.Now()
+	conditional := len(b.Checks) > 0
 	b.Check(g.keys.record(), g.version)
 	version, err := g.c.config.Catalog.Commit(ctx, b)
 	switch {
+	case errors.Is(err, catalog.ErrConflict) && conditional:
+		return catalog.Absent, cmp.Or(g.confirm(), err)
 	case errors.Is(err, catalog.ErrConflict):
 		return catalog.Absent, g.fail(ErrNotCoordinator)
 	case err != nil:

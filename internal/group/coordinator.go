@@ -37,6 +37,7 @@ var (
 	ErrInvalidID        = fmt.Errorf("a group id must be UTF-8, of 1 to %d bytes", classic.MaxNameBytes)
 	ErrNotFound         = errors.New("no such group")
 	ErrMetadataTooLarge = fmt.Errorf("an offset's metadata may have at most %d bytes", maxMetadataBytes)
+	ErrUnstable         = errors.New("an open transaction has an offset for this partition; ask again once it has ended")
 
 	// errUnloaded means that a group left memory before a request did anything to it.
 	errUnloaded = fmt.Errorf("%w: the group is being reloaded", ErrUnavailable)

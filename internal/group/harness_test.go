@@ -138,7 +138,14 @@ func at(p group.Partition, offset int64) group.Commit {
 }
 
 func (b *broker) offset(id string, p group.Partition) int64 {
-	return check.Must(b.FetchOffsets(b.t.Context(), id, []group.Partition{p}))[0].Offset
+	return check.Must(b.FetchOffsets(b.t.Context(), id, group.FetchRequest{Partitions: []group.Partition{p}}))[0].Offset
+}
+
+func (b *broker) allOffsets(id string) (committed []group.Committed) {
+	for _, f := range check.Must(b.FetchOffsets(b.t.Context(), id, group.FetchRequest{All: true})) {
+		committed = append(committed, group.Committed{Partition: f.Partition, Position: f.Position})
+	}
+	return committed
 }
 
 func (b *broker) listed() (ids []string) {

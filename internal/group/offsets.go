@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/catalog"
@@ -57,25 +56,40 @@ type CommitRequest struct {
 // CommitOffsets returns an error or nil for each offset. Those with nil are
 // durable, and were written together.
 func (c *Coordinator) CommitOffsets(ctx context.Context, id string, req CommitRequest) []error {
+	return c.writeOffsets(ctx, keysOf(id).offsets(), req.Offsets, func(b *catalog.Batch) error {
+		return c.asCommitter(id, req.Generation, func(g *liveGroup) error {
+			err := g.inMemory(func(now time.Time, rules *classic.Group) error {
+				return rules.AdmitCommit(now, req.Identity, req.Generation)
+			})
+			if err == nil {
+				_, err = g.commit(b)
+			}
+			return err
+		})
+	})
+}
+
+// writeOffsets calls write with a batch that puts the valid offsets under prefix, if any are valid.
+func (c *Coordinator) writeOffsets(ctx context.Context, prefix string, offsets []Commit, write func(*catalog.Batch) error) []error {
 	if err := c.refreshTopics(ctx); err != nil {
-		return slices.Repeat([]error{err}, len(req.Offsets))
+		return slices.Repeat([]error{err}, len(offsets))
 	}
-	errs := make([]error, len(req.Offsets))
-	k, now := keysOf(id), time.Now()
+	errs := make([]error, len(offsets))
+	now := time.Now()
 	var b catalog.Batch
-	for i, commit := range req.Offsets {
-		key, err := c.offsetKey(ctx, k, commit.Partition)
+	for i, commit := range offsets {
+		s, err := c.slot(ctx, commit.Partition)
 		if err == nil && len(commit.Metadata) > maxMetadataBytes {
 			err = ErrMetadataTooLarge
 		}
 		if errs[i] = err; err == nil {
-			b.Put(key, codec.Marshal(format, commit.stored(now)))
+			b.Put(prefix+string(s), codec.Marshal(format, commit.stored(now)))
 		}
 	}
 	if b.Empty() {
 		return errs
 	}
-	err := c.commitAs(id, req.Identity, req.Generation, &b)
+	err := write(&b)
 	for i := range errs {
 		if errs[i] == nil {
 			errs[i] = err
@@ -97,8 +111,8 @@ func (c Commit) stored(now time.Time) storedOffset {
 	}
 }
 
-// commitAs applies b if who may commit offsets. A commit from outside creates the group.
-func (c *Coordinator) commitAs(id string, who classic.Identity, generation classic.Generation, b *catalog.Batch) error {
+// asCommitter calls commit with a share of the group's turn. A commit from outside creates the group.
+func (c *Coordinator) asCommitter(id string, generation classic.Generation, commit func(*liveGroup) error) error {
 	absent := refuse
 	if generation < 0 {
 		absent = create
@@ -106,70 +120,12 @@ func (c *Coordinator) commitAs(id string, who classic.Identity, generation class
 	err := c.with(id, absent, func(g *liveGroup) error {
 		g.turn.RLock()
 		defer g.turn.RUnlock()
-		err := g.inMemory(func(now time.Time, rules *classic.Group) error {
-			return rules.AdmitCommit(now, who, generation)
-		})
-		if err == nil {
-			_, err = g.commit(b)
-		}
-		return err
+		return commit(g)
 	})
 	if errors.Is(err, ErrNotFound) {
 		return classic.ErrIllegalGeneration
 	}
 	return err
-}
-
-// FetchOffsets returns a position for each partition, NoPosition for one that
-// is unknown. It reads the catalog, so any broker can answer.
-func (c *Coordinator) FetchOffsets(ctx context.Context, id string, partitions []Partition) ([]Committed, error) {
-	if err := c.refreshTopics(ctx); err != nil {
-		return nil, err
-	}
-	committed := make([]Committed, len(partitions))
-	k := keysOf(id)
-	var wanted []string
-	var places []int // of each wanted key, in committed
-	for i, p := range partitions {
-		committed[i] = Committed{p, NoPosition}
-		if key, err := c.offsetKey(ctx, k, p); err == nil {
-			wanted, places = append(wanted, key), append(places, i)
-		} else if !errors.Is(err, topic.ErrUnknown) {
-			return nil, err
-		}
-	}
-	entries, err := c.config.Catalog.Get(ctx, wanted...)
-	if err != nil {
-		return nil, retryable(err)
-	}
-	for i, entry := range entries {
-		if !entry.Exists() {
-			continue
-		}
-		o, err := decodeOffset(entry)
-		if err != nil {
-			return nil, err
-		}
-		committed[places[i]].Position = o.position()
-	}
-	return committed, nil
-}
-
-// FetchAllOffsets returns every position of a group, sorted by topic and
-// partition. It reads the catalog, so any broker can answer.
-func (c *Coordinator) FetchAllOffsets(ctx context.Context, id string) ([]Committed, error) {
-	offsets, names, err := c.namedOffsets(ctx, keysOf(id))
-	if err != nil {
-		return nil, err
-	}
-	committed := make([]Committed, 0, len(offsets))
-	for _, o := range offsets {
-		if name, exists := names[o.topic]; exists {
-			committed = append(committed, Committed{Partition{name, o.partition}, o.position()})
-		}
-	}
-	slices.SortStableFunc(committed, func(a, b Committed) int { return strings.Compare(a.Topic, b.Topic) })
-	return committed, nil
 }
 
 // DeleteOffsets forgets positions in topics that no member reads. Unless it
@@ -193,14 +149,18 @@ func (c *Coordinator) DeleteOffsets(ctx context.Context, id string, partitions [
 		if err != nil {
 			return err
 		}
+		pending, err := readPending(ctx, c.config.Catalog, g.keys)
+		if err != nil {
+			return err
+		}
 		var b catalog.Batch
 		for i, p := range partitions {
-			key, err := c.offsetKey(ctx, g.keys, p)
+			s, err := c.slot(ctx, p)
 			if err == nil && usage.Subscribed(p.Topic) {
 				err = classic.ErrSubscribed
 			}
 			if errs[i] = err; err == nil {
-				b.Delete(key)
+				pending.delete(&b, g.keys, s)
 			}
 		}
 		if !b.Empty() {
@@ -216,7 +176,7 @@ func (c *Coordinator) refreshTopics(ctx context.Context) error {
 	return retryable(c.config.Topics.Refresh(ctx))
 }
 
-func (c *Coordinator) offsetKey(ctx context.Context, k keys, p Partition) (string, error) {
+func (c *Coordinator) slot(ctx context.Context, p Partition) (slot, error) {
 	t, err := c.config.Topics.Get(ctx, p.Topic)
 	if err != nil {
 		return "", retryable(err)
@@ -224,29 +184,5 @@ func (c *Coordinator) offsetKey(ctx context.Context, k keys, p Partition) (strin
 	if p.Index < 0 || p.Index >= t.Partitions {
 		return "", fmt.Errorf("%w: %q has no partition %d", topic.ErrUnknown, p.Topic, p.Index)
 	}
-	return k.offset(t.ID, p.Index), nil
-}
-
-// namedOffsets returns a group's offsets and the names of their topics. A
-// topic without a name has been deleted.
-func (c *Coordinator) namedOffsets(ctx context.Context, k keys) ([]offsetEntry, map[topic.ID]string, error) {
-	offsets, err := readOffsets(ctx, c.config.Catalog, k)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := c.refreshTopics(ctx); err != nil {
-		return nil, nil, err
-	}
-	names := map[topic.ID]string{}
-	for i, o := range offsets {
-		if i > 0 && o.topic == offsets[i-1].topic {
-			continue
-		}
-		if t, err := c.config.Topics.GetByID(ctx, o.topic); err == nil {
-			names[t.ID] = t.Name
-		} else if !errors.Is(err, topic.ErrUnknown) {
-			return nil, nil, retryable(err)
-		}
-	}
-	return offsets, names, nil
+	return slotOf(t.ID, p.Index), nil
 }

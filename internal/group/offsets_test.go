@@ -21,7 +21,7 @@ func TestCommitRefusesOnlyTheBadPartitions(t *testing.T) {
 	for i, want := range []error{nil, group.ErrMetadataTooLarge, topic.ErrUnknown, topic.ErrUnknown} {
 		check.Is(t, errs[i], want)
 	}
-	check.Same(t, "offsets", check.Must(b.FetchAllOffsets(t.Context(), "g")), []group.Committed{good.Committed})
+	check.Same(t, "offsets", b.allOffsets("g"), []group.Committed{good.Committed})
 }
 
 func TestRequestsForAnUnknownGroupLeaveNothingBehind(t *testing.T) {
@@ -66,7 +66,7 @@ func TestRecreatedTopicStartsClean(t *testing.T) {
 	other.deleteTopic("orders")
 	other.createTopic("orders")
 	check.Equal(t, "offset", b.offset("g", orders), -1)
-	check.Equal(t, "offsets listed", len(check.Must(b.FetchAllOffsets(t.Context(), "g"))), 0)
+	check.Equal(t, "offsets listed", len(b.allOffsets("g")), 0)
 	check.OK(t, b.Sweep(t.Context(), time.Now()))
 	check.Equal(t, "keys left", b.storedKeys(), 0)
 }
@@ -105,7 +105,7 @@ func TestDeletionSparesWhatIsInUse(t *testing.T) {
 	b.commitAll(m, at(orders, 1), at(clicks, 2))
 	errs := check.Must(b.DeleteOffsets(t.Context(), "g", []group.Partition{orders, clicks}))
 	check.Same(t, "errors", errs, []error{classic.ErrSubscribed, nil})
-	check.Same(t, "offsets", check.Must(b.FetchAllOffsets(t.Context(), "g")), []group.Committed{at(orders, 1).Committed})
+	check.Same(t, "offsets", b.allOffsets("g"), []group.Committed{at(orders, 1).Committed})
 	check.Is(t, b.Delete(t.Context(), "g"), classic.ErrNotEmpty)
 
 	check.Must(b.Leave("g", []classic.Identity{m.Identity}))

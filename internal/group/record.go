@@ -19,12 +19,14 @@ import (
 //	g/r/DIGEST                       its record, whose version every write checks
 //	g/m/DIGEST                       its members, a classic.Snapshot, always written with the record
 //	g/o/DIGEST TOPIC-ID PARTITION    each committed offset
+//	g/p/DIGEST PRODUCER TOPIC-ID PARTITION    each offset that waits for its producer's transaction to end
 //
 // DIGEST stands for the group's id, which can be too long for a database's index.
 const (
 	recordPrefix  = "g/r/"
 	membersPrefix = "g/m/"
 	offsetPrefix  = "g/o/"
+	pendingPrefix = "g/p/"
 
 	format codec.Format = 1
 )
@@ -40,10 +42,24 @@ func keysOf(id string) keys {
 func (k keys) record() string  { return recordPrefix + string(k) }
 func (k keys) members() string { return membersPrefix + string(k) }
 func (k keys) offsets() string { return offsetPrefix + string(k) }
+func (k keys) pending() string { return pendingPrefix + string(k) }
 
-func (k keys) offset(id topic.ID, partition int32) string {
-	return k.offsets() + string(binary.BigEndian.AppendUint32(id[:], uint32(partition)))
+func (k keys) pendingOf(producerID int64) string {
+	return k.pending() + string(binary.BigEndian.AppendUint64(nil, uint64(producerID)))
 }
+
+// slot is a partition as it is stored: the end of a committed or pending offset's key.
+type slot string
+
+const slotBytes = len(topic.ID{}) + 4
+
+func slotOf(id topic.ID, partition int32) slot {
+	return slot(binary.BigEndian.AppendUint32(id[:], uint32(partition)))
+}
+
+func slotIn(key string) slot { return slot(key[len(key)-slotBytes:]) }
+
+func (k keys) offset(s slot) string { return k.offsets() + string(s) }
 
 // Type is the protocol by which a group's members are coordinated.
 type Type string
@@ -125,8 +141,7 @@ type offsetEntry struct {
 
 func decodeOffset(e catalog.Entry) (offsetEntry, error) {
 	o := offsetEntry{key: e.Key}
-	const partitionBytes = 4
-	suffix := []byte(e.Key[len(e.Key)-len(o.topic)-partitionBytes:])
+	suffix := []byte(slotIn(e.Key))
 	o.topic = topic.ID(suffix)
 	o.partition = int32(binary.BigEndian.Uint32(suffix[len(o.topic):]))
 	if err := codec.Unmarshal(e.Value, format, &o.storedOffset); err != nil {

@@ -82,19 +82,27 @@ func (c *Coordinator) forEachGroup(ctx context.Context, visit func(Summary) erro
 }
 
 // staleOffsets returns a batch that deletes the offsets which are no longer
-// needed, and the number of the others.
+// needed, and the number of the others. A pending offset keeps its partition's.
 func (c *Coordinator) staleOffsets(ctx context.Context, now time.Time, k keys, usage classic.Usage) (*catalog.Batch, int, error) {
-	offsets, names, err := c.namedOffsets(ctx, k)
+	pending, err := readPending(ctx, c.config.Catalog, k)
+	if err != nil {
+		return nil, 0, err
+	}
+	offsets, err := readOffsets(ctx, c.config.Catalog, k)
+	if err != nil {
+		return nil, 0, err
+	}
+	names, err := c.topicNames(ctx, offsets)
 	if err != nil {
 		return nil, 0, err
 	}
 	var stale catalog.Batch
 	for _, o := range offsets {
-		if name, exists := names[o.topic]; !exists || o.expired(now, usage, name, c.config.OffsetRetention) {
+		if name, exists := names[o.topic]; !exists || !pending.has(slotIn(o.key)) && o.expired(now, usage, name, c.config.OffsetRetention) {
 			stale.Delete(o.key)
 		}
 	}
-	return &stale, len(offsets) - len(stale.Writes), nil
+	return &stale, len(pending) + len(offsets) - len(stale.Writes), nil
 }
 
 func (g *liveGroup) sweep(ctx context.Context, now time.Time) error {

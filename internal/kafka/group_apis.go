@@ -28,6 +28,7 @@ var groupCodes = []errorCode{
 	{group.ErrInvalidID, kerr.InvalidGroupID},
 	{group.ErrNotFound, kerr.GroupIDNotFound},
 	{group.ErrMetadataTooLarge, kerr.OffsetMetadataTooLarge},
+	{group.ErrUnstable, kerr.UnstableOffsetCommit},
 	{classic.ErrUnknownMember, kerr.UnknownMemberID},
 	{classic.ErrMemberIDRequired, kerr.MemberIDRequired},
 	{classic.ErrFencedInstance, kerr.FencedInstanceID},

@@ -9,7 +9,7 @@ import (
 )
 
 // offsetFetch serves OffsetFetch v0-9, on any broker. From v8 a request has many
-// groups (KIP-709). Without transactions, every offset is stable.
+// groups (KIP-709).
 func (s *Server) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.OffsetFetchResponse)
 	if req.Version < 8 {
@@ -21,7 +21,7 @@ func (s *Server) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) 
 		for _, t := range g.Topics {
 			wanted = appendGroupPartitions(wanted, t.Topic, t.Partitions)
 		}
-		committed, err := s.committedOffsets(ctx, g.Group, g.Topics == nil, wanted)
+		committed, err := s.Groups.FetchOffsets(ctx, g.Group, group.FetchRequest{Partitions: wanted, All: g.Topics == nil, Stable: req.RequireStable})
 		resp.Groups = append(resp.Groups, kmsg.OffsetFetchResponseGroup{
 			Group: g.Group, ErrorCode: wireCode(err), Topics: offsetsByTopic(committed),
 		})
@@ -35,29 +35,21 @@ func (s *Server) offsetFetchOneGroup(ctx context.Context, req *kmsg.OffsetFetchR
 	for _, t := range req.Topics {
 		wanted = appendGroupPartitions(wanted, t.Topic, t.Partitions)
 	}
-	committed, err := s.committedOffsets(ctx, req.Group, req.Version >= 2 && req.Topics == nil, wanted)
+	all := req.Version >= 2 && req.Topics == nil
+	committed, err := s.Groups.FetchOffsets(ctx, req.Group, group.FetchRequest{Partitions: wanted, All: all, Stable: req.RequireStable})
 	resp.ErrorCode = wireCode(err)
 	if err != nil && req.Version < 2 { // only partitions have error codes yet
 		for _, p := range wanted {
-			committed = append(committed, group.Committed{Partition: p, Position: group.NoPosition})
+			committed = append(committed, group.Fetched{Partition: p, Position: group.NoPosition, Err: err})
 		}
 	}
 	for _, t := range offsetsByTopic(committed) {
 		result := kmsg.OffsetFetchResponseTopic{Topic: t.Topic}
 		for _, p := range t.Partitions {
-			p.ErrorCode = resp.ErrorCode
 			result.Partitions = append(result.Partitions, kmsg.OffsetFetchResponseTopicPartition(p))
 		}
 		resp.Topics = append(resp.Topics, result)
 	}
-}
-
-// committedOffsets returns those wanted, or all of them for a null list of topics.
-func (s *Server) committedOffsets(ctx context.Context, id string, all bool, wanted []group.Partition) ([]group.Committed, error) {
-	if all {
-		return s.Groups.FetchAllOffsets(ctx, id)
-	}
-	return s.Groups.FetchOffsets(ctx, id, wanted)
 }
 
 func appendGroupPartitions(partitions []group.Partition, topic string, indexes []int32) []group.Partition {
@@ -68,14 +60,14 @@ func appendGroupPartitions(partitions []group.Partition, topic string, indexes [
 }
 
 // offsetsByTopic gathers each run of one topic's offsets.
-func offsetsByTopic(committed []group.Committed) (topics []kmsg.OffsetFetchResponseGroupTopic) {
+func offsetsByTopic(committed []group.Fetched) (topics []kmsg.OffsetFetchResponseGroupTopic) {
 	for i, c := range committed {
 		if i == 0 || c.Topic != committed[i-1].Topic {
 			topics = append(topics, kmsg.OffsetFetchResponseGroupTopic{Topic: c.Topic})
 		}
 		t := &topics[len(topics)-1]
 		t.Partitions = append(t.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition{
-			Partition: c.Index, Offset: c.Offset, LeaderEpoch: c.LeaderEpoch, Metadata: &c.Metadata,
+			Partition: c.Index, Offset: c.Offset, LeaderEpoch: c.LeaderEpoch, Metadata: &c.Metadata, ErrorCode: wireCode(c.Err),
 		})
 	}
 	return topics

@@ -26,6 +26,16 @@ func (g *Group) AdmitCommit(now time.Time, who Identity, generation Generation) 
 	return nil
 }
 
+// AdmitTransactional is AdmitCommit for offsets in a transaction. A producer
+// need not name a member (KIP-447), and need not wait for the assignment.
+func (g *Group) AdmitTransactional(who Identity, generation Generation) error {
+	if generation < 0 && (g.state == Empty || who == Identity{}) {
+		return nil
+	}
+	_, err := g.findCurrent(who, generation)
+	return err
+}
+
 // Usage is what a group's state means for its offsets.
 type Usage struct {
 	state        State
