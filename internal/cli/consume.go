@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -104,6 +105,7 @@ func (s *consumer) clientOptions(spans []span) []kgo.Opt {
 		kgo.FetchMaxBytes(8 << 20),
 		kgo.BrokerMaxReadBytes(1 << 30),
 		kgo.DisableFetchSessions(),
+		kgo.KeepRetryableFetchErrors(), // or damaged data would be retried in silence for ever
 	}
 	if s.group != "" {
 		return append(opts,
@@ -149,7 +151,9 @@ func (s *consumer) poll(ctx context.Context) error {
 	switch err := fetches.Err(); {
 	case err == nil, errors.Is(err, context.Canceled), ctx.Err() != nil:
 		return nil
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, kerr.KafkaStorageError):
+		return fmt.Errorf("the server cannot read the stored messages of topic %s; its log names the file and the offsets", s.topic)
+	case errors.Is(err, context.DeadlineExceeded), kerr.IsRetriable(err):
 		_, err := s.connection.topic(context.WithoutCancel(ctx), s.topic)
 		return err
 	default:
