@@ -191,3 +191,13 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	_, err := OpenArchive(t.Context(), shelf.store)
 	check.Is(t, err, codec.ErrFormatTooNew)
 }
+
+func TestASampleOfFormat1IsRestored(t *testing.T) {
+	same := newSite(t).start()
+	same.add(1)
+	same.add(2)
+	shelf := newShelf(t)
+	check.OK(t, os.CopyFS(shelf.store.Path(""), os.DirFS("testdata/format-1")))
+	check.Same(t, "backups", shelf.numbers(), []int{1, 2})
+	shelf.restore(2).start().expect(same.state())
+}

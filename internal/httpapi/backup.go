@@ -33,7 +33,7 @@ func (a *api) fileRange(w http.ResponseWriter, r *http.Request) error {
 	})
 	if errors.Is(err, store.ErrNotFound) {
 		return refuse(http.StatusNotFound, "the cluster's store does not have it, which can follow a broker's restart or a shortage of space; "+
-			"run the backup again, and it goes on from here")
+			"run the backup again, and if this file is still missing, the cluster has lost it")
 	}
 	return err
 }
