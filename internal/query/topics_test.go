@@ -75,8 +75,8 @@ func TestPruningReadsLessAndChangesNoAnswer(t *testing.T) {
 	f := newFixture(t)
 	topic, start := f.Topic("t", 3, "retention.ms=-1"), time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	for partition := range int32(3) {
-		for _, hour := range []time.Duration{0, 1, 2, 9, 4, 5, 6, 7, 8, 3} {
-			f.Append(topic, partition, batch.Record{Timestamp: start.Add(hour * time.Hour).UnixMilli()})
+		for _, hour := range []int{0, 1, 2, 9, 4, 5, 6, 7, 8, 3} {
+			f.Append(topic, partition, batch.Record{Timestamp: start.Add(time.Duration(hour) * time.Hour).UnixMilli()})
 		}
 	}
 	for tail, want := range map[string]int64{

@@ -68,7 +68,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 func hangUp() { panic(http.ErrAbortHandler) }
 
 // relay sends up to limit bytes of a reply, and reports whether that was all of it.
-func relay(w http.ResponseWriter, response *http.Response, limit int64) (whole bool) {
+func relay(w http.ResponseWriter, forward func() *http.Response, limit int64) (whole bool) {
+	response := forward()
 	defer response.Body.Close()
 	maps.Copy(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
@@ -82,7 +83,7 @@ func relay(w http.ResponseWriter, response *http.Response, limit int64) (whole b
 
 // Pass is no fault.
 func Pass(w http.ResponseWriter, _ *http.Request, forward func() *http.Response) {
-	if !relay(w, forward(), 1<<62) {
+	if !relay(w, forward, 1<<62) {
 		hangUp()
 	}
 }
@@ -117,7 +118,7 @@ func Swallow(_ http.ResponseWriter, r *http.Request, _ func() *http.Response) {
 // BreakAfter closes the connection after that much of a reply's body.
 func BreakAfter(bytes int64) Fault {
 	return func(w http.ResponseWriter, _ *http.Request, forward func() *http.Response) {
-		if !relay(w, forward(), bytes) {
+		if !relay(w, forward, bytes) {
 			hangUp()
 		}
 	}
@@ -126,7 +127,7 @@ func BreakAfter(bytes int64) Fault {
 // StallAfter goes silent after that much of a reply's body.
 func StallAfter(bytes int64) Fault {
 	return func(w http.ResponseWriter, r *http.Request, forward func() *http.Response) {
-		if !relay(w, forward(), bytes) {
+		if !relay(w, forward, bytes) {
 			Swallow(w, r, nil)
 		}
 	}
