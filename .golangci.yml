@@ -120,7 +120,7 @@ linters:
             &duck github.com/penstock-io/penstock/internal/duck,
             &expand github.com/penstock-io/penstock/internal/expand]
         services:
-          files: ["**/internal/{backup,group,ingest,query}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{backup,group,ingest,query,quota}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
@@ -134,6 +134,7 @@ linters:
             github.com/penstock-io/penstock/internal/backup,
             github.com/penstock-io/penstock/internal/group,
             github.com/penstock-io/penstock/internal/ingest,
+            github.com/penstock-io/penstock/internal/quota,
             github.com/penstock-io/penstock/internal/query]
         wiring:
           files: ["**/internal/{bench,demo,server}/**", "!$test"]

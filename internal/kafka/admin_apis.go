@@ -10,7 +10,7 @@ import (
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
-// adminAPIs are the requests that manage topics and describe the cluster.
+// adminAPIs are the requests that manage topics and quotas, and describe the cluster.
 var adminAPIs = []api{
 	serve(0, 7, (*Server).createTopics),
 	serve(0, 6, (*Server).deleteTopics),
@@ -19,8 +19,20 @@ var adminAPIs = []api{
 	serve(0, 4, (*Server).describeConfigs),
 	serve(0, 2, (*Server).alterConfigs),
 	serve(0, 1, (*Server).incrementalAlterConfigs),
-	serve(0, 1, (*Server).describeCluster),
-	serve(0, 4, (*Server).describeLogDirs),
+	serve(0, 1, (*Server).listConfigResources),
+	serve(0, 2, (*Server).describeCluster),
+	serve(0, 0, (*Server).describeTopicPartitions),
+	serve(0, 5, (*Server).describeLogDirs),
+	serve(0, 2, (*Server).alterReplicaLogDirs),
+	serve(0, 1, (*Server).alterPartitionReassignments),
+	serve(0, 0, (*Server).listPartitionReassignments),
+	serve(0, 2, (*Server).electLeaders),
+	serve(0, 1, (*Server).describeClientQuotas),
+	serve(0, 1, (*Server).alterClientQuotas),
+	serve(0, 3, (*Server).describeACLs),
+	serve(0, 3, (*Server).createACLs),
+	serve(0, 3, (*Server).deleteACLs),
+	serve(0, 0, (*Server).describeUserSCRAMCredentials),
 }
 
 // currentTopic finds a topic as the catalog has it now, so that an operator

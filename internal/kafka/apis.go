@@ -28,7 +28,7 @@ var logAPIs = []api{
 	{key: int16(kmsg.Produce), minVersion: 0, maxVersion: 11},
 	serve(4, 17, (*Server).fetch),
 	serve(0, 9, (*Server).listOffsets),
-	serve(0, 12, (*Server).metadata),
+	serve(0, 13, (*Server).metadata),
 	serve(0, 4, (*Server).offsetForLeaderEpoch),
 	serve(0, 5, (*Server).initProducerID),
 	serve(0, 4, (*Server).apiVersions),

@@ -21,7 +21,7 @@ func TestDescribeCluster(t *testing.T) {
 		})
 	}
 	metadata := call[*kmsg.MetadataResponse](conn, &kmsg.MetadataRequest{Version: 4})
-	upToVersion(t, 1, func(t *testing.T, version int16, _ string) {
+	upToVersion(t, 2, func(t *testing.T, version int16, _ string) {
 		resp := describe(version, brokerEndpoints, false)
 		hasCode(t, "brokers", resp.ErrorCode, nil)
 		check.Equal(t, "cluster id", resp.ClusterID, *metadata.ClusterID)

@@ -64,7 +64,8 @@ func TestDescribeConfigsOfOtherResources(t *testing.T) {
 		check.Same(t, "the cluster's defaults", describe(kmsg.ConfigResourceTypeBroker, ""),
 			kmsg.DescribeConfigsResponseResource{ResourceType: kmsg.ConfigResourceTypeBroker})
 		hasCode(t, "another broker", describe(kmsg.ConfigResourceTypeBroker, "77").ErrorCode, kerr.InvalidRequest)
-		hasCode(t, "loggers", describe(kmsg.ConfigResourceTypeBrokerLogger, self).ErrorCode, kerr.InvalidRequest)
+		hasCode(t, "another broker's loggers", describe(kmsg.ConfigResourceTypeBrokerLogger, "77").ErrorCode, kerr.InvalidRequest)
+		hasCode(t, "an unknown type", describe(99, self).ErrorCode, kerr.InvalidRequest)
 		hasCode(t, "an unknown topic", describe(kmsg.ConfigResourceTypeTopic, "absent").ErrorCode, kerr.UnknownTopicOrPartition)
 		hasCode(t, "a bad topic name", describe(kmsg.ConfigResourceTypeTopic, "a b").ErrorCode, kerr.InvalidTopicException)
 	})

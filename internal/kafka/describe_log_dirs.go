@@ -11,8 +11,9 @@ import (
 	"github.com/penstock-io/penstock/internal/log"
 )
 
-// describeLogDirs serves DescribeLogDirs v0-4. The store is the one directory.
-// As in Kafka, a partition that does not exist is left out.
+// describeLogDirs serves DescribeLogDirs v0-5. The store is the one directory.
+// Tools add up what all brokers say, so each lists only the partitions that it
+// leads. As in Kafka, a partition that does not exist is left out.
 func (s *Server) describeLogDirs(ctx context.Context, req *kmsg.DescribeLogDirsRequest) kmsg.Response {
 	dir := kmsg.NewDescribeLogDirsResponseDir()
 	dir.Dir = s.Store.String()
@@ -37,6 +38,7 @@ func (s *Server) partitionSizes(ctx context.Context, asked []kmsg.DescribeLogDir
 	if err := s.Topics.Refresh(ctx); err != nil {
 		return nil, err
 	}
+	router := s.routerOf(clientFrom(ctx))
 	named := map[string][]int32{}
 	for _, t := range asked {
 		named[t.Topic] = append(named[t.Topic], t.Partitions...)
@@ -45,7 +47,8 @@ func (s *Server) partitionSizes(ctx context.Context, asked []kmsg.DescribeLogDir
 		indexes := slices.Sorted(slices.Values(named[t.Name]))
 		var partitions []log.Partition
 		for index := range t.Partitions {
-			if _, found := slices.BinarySearch(indexes, index); found || asked == nil {
+			_, found := slices.BinarySearch(indexes, index)
+			if (found || asked == nil) && router.leader(t, index, router.client.Rack) == router.self.ID {
 				partitions = append(partitions, log.Partition{Topic: t.ID, Index: index})
 			}
 		}

@@ -24,7 +24,7 @@ func TestDescribeLogDirs(t *testing.T) {
 	size := check.Must(b.Env.Log.Bounds(t.Context(), log.Partition{Topic: full.ID})).Bytes
 	check.Equal(t, "the log has bytes", size > 0, true)
 
-	upToVersion(t, 4, func(t *testing.T, version int16, _ string) {
+	upToVersion(t, 5, func(t *testing.T, version int16, _ string) {
 		describe := func(topics []kmsg.DescribeLogDirsRequestTopic) kmsg.DescribeLogDirsResponseDir {
 			return call[*kmsg.DescribeLogDirsResponse](conn, &kmsg.DescribeLogDirsRequest{Version: version, Topics: topics}).Dirs[0]
 		}

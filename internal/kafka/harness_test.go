@@ -20,6 +20,7 @@ import (
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/log/logtest"
+	"github.com/penstock-io/penstock/internal/quota"
 )
 
 // broker is a server on loopback, over a real log.
@@ -41,6 +42,7 @@ func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 	server := New(Config{
 		Cluster: members, Topics: env.Topics, Log: env.Log, Ingest: &ingest.Ingest{Log: env.Log, Files: env.Files},
 		Groups: groups, Store: env.Store, AutoCreateTopics: true, Logger: logger,
+		Quotas: check.Must(quota.Open(t.Context(), env.Catalog)),
 	})
 	server.Serve("", listener)
 	t.Cleanup(func() {

@@ -50,8 +50,11 @@ func (s *Server) changeConfigs(ctx context.Context, changes []configChange, vali
 }
 
 func (s *Server) changeConfig(ctx context.Context, c configChange, validateOnly bool) error {
+	if c.resource.kind == kmsg.ConfigResourceTypeBroker {
+		return checkBrokerEdits(c.edits)
+	}
 	if c.resource.kind != kmsg.ConfigResourceTypeTopic {
-		return refusef(kerr.InvalidRequest, "only a topic's configs can be altered; a broker takes its settings from penstock serve")
+		return refusef(kerr.InvalidRequest, "only a topic's configs can be altered; those of loggers, groups and client metrics cannot")
 	}
 	edits, err := topicEdits(c.edits)
 	if err != nil {

@@ -30,7 +30,12 @@ func TestIncrementalAlterConfigs(t *testing.T) {
 		table := configEdit{Name: "table.format", Op: set, Value: new("json")}
 
 		hasCode(t, "an unknown topic", alter(false, resource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "absent"}), kerr.UnknownTopicOrPartition)
-		hasCode(t, "a broker", alter(false, resource{ResourceType: kmsg.ConfigResourceTypeBroker}), kerr.InvalidRequest)
+		throttle := func(op kmsg.IncrementalAlterConfigOp) resource {
+			return resource{ResourceType: kmsg.ConfigResourceTypeBroker, Configs: []configEdit{{Name: "leader.replication.throttled.rate", Op: op, Value: new("1")}}}
+		}
+		hasCode(t, "setting a broker's config", alter(false, throttle(kmsg.IncrementalAlterConfigOpSet)), kerr.InvalidRequest)
+		hasCode(t, "removing what it never had", alter(false, throttle(kmsg.IncrementalAlterConfigOpDelete)), nil)
+		hasCode(t, "a logger", alter(false, resource{ResourceType: kmsg.ConfigResourceTypeBrokerLogger}), kerr.InvalidRequest)
 		hasCode(t, "a topic named twice", alter(false, edit(table), edit()), kerr.InvalidRequest)
 		hasCode(t, "an unknown operation", alter(false, edit(table, configEdit{Name: "segment.ms", Op: 4, Value: new("1")})), kerr.InvalidRequest)
 		hasCode(t, "a null value", alter(false, edit(table, configEdit{Name: "segment.ms", Op: set})), kerr.InvalidRequest)

@@ -24,7 +24,7 @@ var topicOperations = operationBits(
 	kmsg.ACLOperationDescribe, kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs,
 )
 
-// metadata serves Metadata v0-12. A topic that it creates is ready at once.
+// metadata serves Metadata v0-13. A topic that it creates is ready at once.
 func (s *Server) metadata(ctx context.Context, req *kmsg.MetadataRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.MetadataResponse)
 	// While the catalog is away the cache still tells clients where to go.
@@ -89,7 +89,6 @@ func metadataCode(err error) int16 {
 	return kerr.LeaderNotAvailable.Code
 }
 
-// describe lists, as a partition's replicas, its broker in each rack: consumers follow a redirect only to one of those.
 func (r router) describe(t *topic.Topic, req *kmsg.MetadataRequest) kmsg.MetadataResponseTopic {
 	described := kmsg.NewMetadataResponseTopic()
 	described.Topic, described.TopicID = &t.Name, t.ID
@@ -99,13 +98,19 @@ func (r router) describe(t *topic.Topic, req *kmsg.MetadataRequest) kmsg.Metadat
 	racks := r.routes.Racks(r.client.Listener)
 	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, t.Partitions)
 	for i := range t.Partitions {
-		replicas := []int32{int32(r.leader(t, i, r.client.Rack))}
-		for _, rack := range racks {
-			if near := int32(r.leader(t, i, rack)); near != replicas[0] {
-				replicas = append(replicas, near)
-			}
-		}
+		replicas := r.replicas(t, i, racks)
 		described.Partitions[i] = kmsg.MetadataResponseTopicPartition{Partition: i, Leader: replicas[0], LeaderEpoch: noEpoch, Replicas: replicas, ISR: replicas}
 	}
 	return described
+}
+
+// replicas lists a partition's leader, and then its broker in each rack: consumers follow a redirect only to one of those.
+func (r router) replicas(t *topic.Topic, index int32, racks []string) []int32 {
+	replicas := []int32{int32(r.leader(t, index, r.client.Rack))}
+	for _, rack := range racks {
+		if near := int32(r.leader(t, index, rack)); near != replicas[0] {
+			replicas = append(replicas, near)
+		}
+	}
+	return replicas
 }

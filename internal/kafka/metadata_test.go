@@ -26,7 +26,7 @@ func TestMetadata(t *testing.T) {
 	hasCode(t, "an unknown id", byID[1].ErrorCode, kerr.UnknownTopicID)
 	hasCode(t, "a bad name", describe(12, true, kmsg.MetadataRequestTopic{Topic: new("a b")})[0].ErrorCode, kerr.InvalidTopicException)
 
-	upToVersion(t, 12, func(t *testing.T, version int16, name string) {
+	upToVersion(t, 13, func(t *testing.T, version int16, name string) {
 		asked := kmsg.MetadataRequestTopic{Topic: &name}
 		if version >= 4 {
 			hasCode(t, "without creation", describe(version, false, asked)[0].ErrorCode, kerr.UnknownTopicOrPartition)

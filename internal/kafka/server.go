@@ -19,6 +19,7 @@ import (
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/quota"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -33,9 +34,13 @@ type Config struct {
 	Log              *log.Log
 	Ingest           *ingest.Ingest
 	Groups           *group.Coordinator
+	Quotas           *quota.Quotas
 	Store            store.Store
 	AutoCreateTopics bool
 	Logger           *slog.Logger
+
+	// These are the group coordinator's settings, for DescribeConfigs to report.
+	InitialRebalanceDelay, OffsetRetention time.Duration
 }
 
 // Server serves Kafka clients.
@@ -101,6 +106,7 @@ type Traffic struct {
 // client is who sent a request. Only its connection's reader changes it.
 type client struct {
 	ID, Host string
+	User     string
 	cluster.Audience
 	// localHost is the address at which the client reached this broker.
 	localHost string

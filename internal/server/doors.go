@@ -29,6 +29,7 @@ func (s *Server) serveKafka(context.Context) error {
 	s.kafka = kafka.New(kafka.Config{
 		Cluster: s.cluster, Topics: s.topics, Log: s.log, Ingest: s.ingest, Groups: groups, Store: s.store,
 		AutoCreateTopics: c.AutoCreateTopics, Logger: c.Logger,
+		Quotas: s.quotas, InitialRebalanceDelay: c.GroupInitialDelay, OffsetRetention: c.OffsetRetention,
 	})
 	for _, l := range s.kafkaListeners {
 		s.kafka.Serve(l.Name, l.socket)

@@ -19,6 +19,8 @@ const (
 	writerDeadAfter = 30 * time.Second
 	// topicsLife is how long another broker's change to a topic may go unnoticed.
 	topicsLife = 500 * time.Millisecond
+	// quotasLife is the same for a quota.
+	quotasLife = time.Second
 	// loadWindow is the time over which traffic is averaged.
 	loadWindow = 2 * time.Second
 )
@@ -66,6 +68,7 @@ func (s *Server) takePart(context.Context) error {
 	running.Go(func() { periodic.Run(ctx, loadWindow, s.config.Logger, "measure the load", s.measure) })
 	if s.config.shared() {
 		running.Go(func() { periodic.Run(ctx, topicsLife, s.config.Logger, "read the topics", s.topics.Refresh) })
+		running.Go(func() { periodic.Run(ctx, quotasLife, s.config.Logger, "read the quotas", s.quotas.Refresh) })
 	}
 	s.onStop(func(ctx context.Context) error {
 		if s.cluster.Leave(ctx) {

@@ -21,6 +21,7 @@ import (
 	"github.com/penstock-io/penstock/internal/kafka"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/quota"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -44,6 +45,7 @@ type Server struct {
 	files   *files.Manager
 	cluster *cluster.Cluster
 	topics  *topic.Registry
+	quotas  *quota.Quotas
 	log     *log.Log
 	tables  *table.Tables
 	ingest  *ingest.Ingest
@@ -165,6 +167,9 @@ func (s *Server) openLog(ctx context.Context) error {
 		return err
 	}
 	if s.topics, err = topic.Open(ctx, s.catalog, options); err != nil {
+		return err
+	}
+	if s.quotas, err = quota.Open(ctx, s.catalog); err != nil {
 		return err
 	}
 	s.log = log.Open(log.Config{
