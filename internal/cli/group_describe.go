@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -12,11 +13,9 @@ import (
 	"github.com/penstock-io/penstock/internal/render"
 )
 
-// deadState is how Kafka describes a group that does not exist.
-const deadState = "Dead"
-
 type groupSummary struct {
 	Name    string `json:"name"`
+	Type    string `json:"type"`
 	State   string `json:"state"`
 	Members int    `json:"members"`
 	Lag     int64  `json:"lag"`
@@ -37,12 +36,32 @@ type partitionLag struct {
 	Host      string `json:"host,omitempty"`
 }
 
-func summarizeGroup(g kadm.DescribedGroupLag) groupSummary {
-	return groupSummary{g.Group, g.State, len(g.Members), g.Lag.Total()}
+// describeGroups describes those named, or all if none is, and leaves out any that does not exist.
+func (c *connection) describeGroups(ctx context.Context, names ...string) ([]groupDescription, error) {
+	listed, err := c.admin.ListGroups(ctx) // only this gives the type, and the state in that type's words
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 {
+		names = listed.Groups()
+	}
+	lags, err := c.admin.Lag(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	var groups []groupDescription
+	for _, g := range lags.Sorted() {
+		if err := g.Error(); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return nil, groupError(g.Group, err)
+		} else if entry, exists := listed[g.Group]; exists && err == nil {
+			groups = append(groups, describeGroup(entry, g))
+		}
+	}
+	return groups, nil
 }
 
-func describeGroup(g kadm.DescribedGroupLag) groupDescription {
-	d := groupDescription{summarizeGroup(g), []partitionLag{}}
+func describeGroup(listed kadm.ListedGroup, g kadm.DescribedGroupLag) groupDescription {
+	d := groupDescription{groupSummary{g.Group, listed.GroupType, listed.State, len(g.Members), g.Lag.Total()}, []partitionLag{}}
 	for _, l := range g.Lag.Sorted() {
 		p := partitionLag{Topic: l.Topic, Partition: l.Partition, Committed: known(l.Commit.At), End: known(l.End.Offset), Lag: known(l.Lag)}
 		if l.Member != nil {
@@ -77,19 +96,17 @@ func (a *app) groupListCommand() *cobra.Command {
 	}
 	format := formatFlag(cmd)
 	cmd.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
-		lags, err := c.admin.Lag(ctx)
+		described, err := c.describeGroups(ctx)
 		if err != nil {
 			return err
 		}
 		var groups []groupSummary
-		for _, g := range lags.Sorted() {
-			if err := g.Error(); err != nil {
-				return groupError(g.Group, err)
-			}
-			groups = append(groups, summarizeGroup(g))
+		for _, d := range described {
+			groups = append(groups, d.groupSummary)
 		}
 		return printList(a.stdout, *format, groups,
 			left("group", func(g groupSummary) string { return g.Name }),
+			left("type", func(g groupSummary) string { return g.Type }),
 			left("state", func(g groupSummary) string { return g.State }),
 			right("members", func(g groupSummary) int { return g.Members }),
 			right("lag", func(g groupSummary) int64 { return g.Lag }),
@@ -110,18 +127,14 @@ func (a *app) groupDescribeCommand() *cobra.Command {
 	}
 	format := formatFlag(cmd)
 	cmd.RunE = a.connected(func(ctx context.Context, c *connection, args []string) error {
-		lags, err := c.admin.Lag(ctx, args[0])
-		g := lags[args[0]]
-		if err == nil {
-			err = g.Error()
-		}
-		if err == nil && g.State == deadState {
-			err = kerr.GroupIDNotFound
-		}
+		described, err := c.describeGroups(ctx, args[0])
 		if err != nil {
-			return groupError(args[0], err)
+			return err
 		}
-		d := describeGroup(g)
+		if len(described) == 0 {
+			return groupError(args[0], kerr.GroupIDNotFound)
+		}
+		d := described[0]
 		if *format == formatJSONL {
 			return printJSON(a.stdout, d)
 		}

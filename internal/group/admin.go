@@ -9,6 +9,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/group/classic"
+	"github.com/penstock-io/penstock/internal/group/consumer"
 )
 
 // List returns the groups that this broker coordinates, sorted by id. The
@@ -31,31 +32,40 @@ func (c *Coordinator) List(ctx context.Context) ([]Summary, error) {
 	return groups, nil
 }
 
+// Description is a group as an operator sees it. The part for its Type is set.
+type Description struct {
+	Type Type
+	classic.Description
+	Consumer consumer.Snapshot
+}
+
 // Describe returns a group's state and members. A group that does not exist is classic.Dead.
-func (c *Coordinator) Describe(ctx context.Context, id string) (classic.Description, error) {
+func (c *Coordinator) Describe(ctx context.Context, id string) (Description, error) {
 	if !c.coordinates(id) {
-		return classic.Description{}, ErrNotCoordinator
+		return Description{}, ErrNotCoordinator
 	}
 	stored, _, err := readGroup(ctx, c.config.Catalog, id)
 	if err != nil {
-		return classic.Description{}, err
+		return Description{}, err
 	}
-	if stored.State == classic.Empty { // there is no more to know, so spare it a claim
-		return classic.Description{State: classic.Empty, ProtocolType: stored.ProtocolType}, nil
+	if stored.summary(id).State == classic.Empty { // there is no more to know, so spare it a claim
+		return c.restore(time.Now(), stored).describe(), nil
 	}
-	var described classic.Description
+	var described Description
 	err = c.with(id, refuse, func(g *liveGroup) error {
-		g.turn.RLock() // so as not to show what is still being saved
-		defer g.turn.RUnlock()
-		return g.inMemory(func(_ time.Time, rules *classic.Group) error {
-			described = rules.Describe()
-			return nil
-		})
+		return g.durably(func(_ time.Time, r *rules) { described = r.describe() })
 	})
 	if errors.Is(err, ErrNotFound) {
-		return classic.Description{State: classic.Dead}, nil
+		return Description{Description: classic.Description{State: classic.Dead}}, nil
 	}
 	return described, err
+}
+
+func (r *rules) describe() Description {
+	if r.kind == Consumer {
+		return Description{Type: Consumer, Consumer: r.consumer.Snapshot()}
+	}
+	return Description{Type: Classic, Description: r.classic.Describe()}
 }
 
 // Delete removes an empty group with all its offsets, pending ones too.
@@ -63,8 +73,8 @@ func (c *Coordinator) Delete(ctx context.Context, id string) error {
 	return c.with(id, refuse, func(g *liveGroup) error {
 		g.turn.Lock()
 		defer g.turn.Unlock()
-		err := g.inMemory(func(_ time.Time, rules *classic.Group) error {
-			if rules.State() != classic.Empty {
+		err := g.inMemory(func(_ time.Time, r *rules) error {
+			if !r.empty() {
 				return classic.ErrNotEmpty
 			}
 			return nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
-	"github.com/penstock-io/penstock/internal/group/classic"
 )
 
 const (
@@ -63,7 +62,7 @@ func (g *liveGroup) load(absent ifAbsent) error {
 	ctx, cancel := context.WithTimeout(g.c.lifetime, catalogTimeout)
 	defer cancel()
 	started := time.Now()
-	var rules *classic.Group
+	var loaded *rules
 	version, err := catalog.Update(ctx, g.c.config.Catalog, []string{g.keys.record()}, func(r catalog.Reader, b *catalog.Batch) error {
 		stored, version, err := readGroup(ctx, r, g.id)
 		if err != nil {
@@ -72,9 +71,9 @@ func (g *liveGroup) load(absent ifAbsent) error {
 		if version == catalog.Absent && absent == refuse {
 			return ErrNotFound
 		}
-		rules = classic.Restore(time.Now(), stored, g.c.config.InitialRebalanceDelay)
+		loaded = g.c.restore(time.Now(), stored)
 		b.Check(g.keys.record(), version)
-		g.put(b, rules.Snapshot())
+		g.put(b, loaded.snapshot())
 		return nil
 	})
 	if err != nil {
@@ -83,7 +82,7 @@ func (g *liveGroup) load(absent ifAbsent) error {
 	g.version = version
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.rules, g.confirmed = rules, started
+	g.rules, g.confirmed = loaded, started
 	if g.unloaded == nil {
 		g.setTimer()
 	}
@@ -122,17 +121,17 @@ func (g *liveGroup) noteConfirmed(at time.Time) {
 	}
 }
 
-func (g *liveGroup) put(b *catalog.Batch, s classic.Snapshot) {
+func (g *liveGroup) put(b *catalog.Batch, s snapshot) {
 	b.Put(g.keys.members(), codec.Marshal(format, s))
 	b.Put(g.keys.record(), codec.Marshal(format, record{
-		Summary:     Summary{ID: g.id, Type: Classic, ProtocolType: s.ProtocolType, State: s.State},
+		Summary:     s.summary(g.id),
 		Coordinator: g.c.config.Router.Self().ID,
 		Claim:       g.claim,
 	}))
 }
 
 // save makes s durable. The caller has the turn to itself.
-func (g *liveGroup) save(s classic.Snapshot) error {
+func (g *liveGroup) save(s snapshot) error {
 	var b catalog.Batch
 	g.put(&b, s)
 	version, err := g.commit(&b)
@@ -140,7 +139,8 @@ func (g *liveGroup) save(s classic.Snapshot) error {
 		return err
 	}
 	g.version = version
-	g.c.config.Logger.Debug("group changed", "group", g.id, "state", s.State, "generation", s.Generation, "members", len(s.Members))
+	g.c.config.Logger.Debug("group changed", "group", g.id, "type", s.Type, "state", s.summary(g.id).State,
+		"generation", s.Generation, "epoch", s.Consumer.Epoch, "members", len(s.Members)+len(s.Consumer.Members))
 	return nil
 }
 

@@ -1,5 +1,5 @@
 // Package group coordinates consumer groups and keeps their offsets. The rules
-// of membership are in package classic; this one does their I/O.
+// of membership are in packages classic and consumer; this one does their I/O.
 //
 // A generation, an assignment or an offset is durable before anyone is told of
 // it, so a group carries on through a restart or on another broker without a
@@ -14,6 +14,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +28,11 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/group/classic"
+	"github.com/penstock-io/penstock/internal/group/consumer"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
-// Refusals, besides those of package classic.
+// Refusals, besides those of packages classic and consumer.
 var (
 	ErrNotCoordinator   = errors.New("another broker coordinates this group; find the coordinator again")
 	ErrUnavailable      = errors.New("the group's coordinator is unavailable; try again")
@@ -38,6 +40,9 @@ var (
 	ErrNotFound         = errors.New("no such group")
 	ErrMetadataTooLarge = fmt.Errorf("an offset's metadata may have at most %d bytes", maxMetadataBytes)
 	ErrUnstable         = errors.New("an open transaction has an offset for this partition; ask again once it has ended")
+	ErrUnknownTopicID   = errors.New("no topic has this id")
+	ErrClassicMembers   = errors.New("the group has members that use the classic protocol; stop them first, or set group.protocol=classic")
+	ErrConsumerMembers  = errors.New("the group has members that use the consumer protocol; stop them first, or set group.protocol=consumer")
 
 	// errUnloaded means that a group left memory before a request did anything to it.
 	errUnloaded = fmt.Errorf("%w: the group is being reloaded", ErrUnavailable)
@@ -61,6 +66,8 @@ type Config struct {
 	Logger  *slog.Logger
 	// InitialRebalanceDelay is how long an empty group waits for more members.
 	InitialRebalanceDelay time.Duration
+	// Timing is for groups of type Consumer. Zero is DefaultTiming.
+	Timing consumer.Timing
 	// OffsetRetention is how long unused offsets are kept. Zero is for ever.
 	OffsetRetention time.Duration
 }
@@ -71,6 +78,7 @@ type Coordinator struct {
 	lifetime   context.Context // ends at Close; a write is not cancelled just because its client left
 	stop       context.CancelFunc
 	background sync.WaitGroup
+	topics     topicView
 
 	mu     sync.Mutex
 	groups map[string]*liveGroup // nil once closed
@@ -81,6 +89,7 @@ func Open(config Config) *Coordinator {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
+	config.Timing = cmp.Or(config.Timing, DefaultTiming)
 	c := &Coordinator{config: config, groups: map[string]*liveGroup{}}
 	c.lifetime, c.stop = context.WithCancel(context.Background())
 	c.background.Go(c.keepUp)

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/group/classic"
+	"github.com/penstock-io/penstock/internal/group/consumer"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -15,6 +18,10 @@ type FetchRequest struct {
 	Partitions []Partition
 	All        bool // every committed one instead, sorted by topic and partition
 	Stable     bool // refuse those that an open transaction may yet move (KIP-447)
+
+	// A member of a group of type Consumer names itself, and must then be in the group.
+	MemberID    string
+	MemberEpoch consumer.Epoch
 }
 
 // Fetched is a position, or NoPosition if there is none or Err is set.
@@ -24,12 +31,32 @@ type Fetched struct {
 	Err error
 }
 
-// FetchOffsets reads positions from the catalog, so any broker can answer.
+// FetchOffsets reads positions from the catalog, so any broker can answer a request that names no member.
 func (c *Coordinator) FetchOffsets(ctx context.Context, id string, req FetchRequest) ([]Fetched, error) {
+	if req.MemberID != "" && req.MemberEpoch >= 0 {
+		if err := c.admitFetch(id, req); err != nil {
+			return nil, err
+		}
+	}
 	if req.All {
 		return c.fetchAll(ctx, keysOf(id), req.Stable)
 	}
 	return c.fetchNamed(ctx, keysOf(id), req.Partitions, req.Stable)
+}
+
+func (c *Coordinator) admitFetch(id string, req FetchRequest) error {
+	err := c.with(id, refuse, func(g *liveGroup) error {
+		return g.inMemory(func(_ time.Time, r *rules) error {
+			if r.kind != Consumer {
+				return nil
+			}
+			return r.consumer.AdmitMember(classic.Identity{ID: req.MemberID}, req.MemberEpoch)
+		})
+	})
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 func (c *Coordinator) fetchNamed(ctx context.Context, k keys, partitions []Partition, stable bool) ([]Fetched, error) {
@@ -43,6 +70,8 @@ func (c *Coordinator) fetchNamed(ctx context.Context, k keys, partitions []Parti
 		fetched[i] = Fetched{Partition: p, Position: NoPosition}
 		if s, err := c.slot(ctx, p); err == nil {
 			wanted, places = append(wanted, k.offset(s)), append(places, i)
+		} else if errors.Is(err, ErrUnknownTopicID) {
+			fetched[i].Err = err
 		} else if !errors.Is(err, topic.ErrUnknown) {
 			return nil, err
 		}
@@ -88,7 +117,7 @@ func (c *Coordinator) fetchAll(ctx context.Context, k keys, stable bool) ([]Fetc
 		if !exists {
 			continue
 		}
-		f := Fetched{Partition: Partition{name, o.partition}, Position: o.position()}
+		f := Fetched{Partition: Partition{Topic: name, Index: o.partition, TopicID: o.topic}, Position: o.position()}
 		if pending.has(slotIn(o.key)) {
 			f.Position, f.Err = NoPosition, ErrUnstable
 		}

@@ -143,7 +143,7 @@ func (b *broker) offset(id string, p group.Partition) int64 {
 
 func (b *broker) allOffsets(id string) (committed []group.Committed) {
 	for _, f := range check.Must(b.FetchOffsets(b.t.Context(), id, group.FetchRequest{All: true})) {
-		committed = append(committed, group.Committed{Partition: f.Partition, Position: f.Position})
+		committed = append(committed, group.Committed{Partition: group.Partition{Topic: f.Topic, Index: f.Index}, Position: f.Position})
 	}
 	return committed
 }

@@ -26,9 +26,10 @@ type liveGroup struct {
 
 	// mu is never held across I/O, so a heartbeat does not wait for a write.
 	mu        sync.Mutex
-	rules     *classic.Group // nil until loaded
-	unloaded  error          // why, once it is
-	confirmed time.Time      // the claim still stood at this time
+	rules     *rules    // nil until loaded
+	saving    bool      // a snapshot has been taken and is not yet durable
+	unloaded  error     // why, once it is
+	confirmed time.Time // the claim still stood at this time
 	tickets   classic.Ticket
 	waiting   map[classic.Ticket]chan<- classic.Reply
 	timer     *time.Timer
@@ -40,7 +41,7 @@ func newLiveGroup(c *Coordinator, id string) *liveGroup {
 }
 
 // step is a call on a group's rules.
-type step func(now time.Time, rules *classic.Group) error
+type step func(now time.Time, r *rules) error
 
 // inMemory runs a step and leaves its effects, if it has any, to the caller.
 func (g *liveGroup) inMemory(run step) error {
@@ -54,27 +55,47 @@ func (g *liveGroup) inMemory(run step) error {
 }
 
 // change runs a step, makes its outcome durable, and then sends its replies.
-func (g *liveGroup) change(run func(now time.Time, rules *classic.Group)) error {
+func (g *liveGroup) change(run func(now time.Time, r *rules)) error {
 	g.turn.Lock()
 	defer g.turn.Unlock()
-	var effects classic.Effects
-	err := g.inMemory(func(now time.Time, rules *classic.Group) error {
-		run(now, rules)
-		effects = rules.TakeEffects()
+	var unsaved *snapshot
+	var replies []classic.Reply
+	err := g.inMemory(func(now time.Time, r *rules) error {
+		run(now, r)
+		unsaved, replies = r.takeEffects()
+		g.saving = unsaved != nil
 		return nil
 	})
-	if err == nil && effects.Snapshot != nil {
-		err = g.save(*effects.Snapshot)
+	if err == nil && unsaved != nil {
+		err = g.save(*unsaved)
 	}
 	if err == nil {
-		g.deliver(effects.Replies)
+		g.finish(replies)
 	}
 	return err
 }
 
-func (g *liveGroup) deliver(replies []classic.Reply) {
+// durably runs a step that has no replies without waiting for the turn,
+// and returns once all that the step did or saw is durable. Saving takes
+// the turn, so a commit admitted before the step lands before anyone hears of it.
+func (g *liveGroup) durably(run func(now time.Time, r *rules)) error {
+	var unsaved bool
+	err := g.inMemory(func(now time.Time, r *rules) error {
+		run(now, r)
+		unsaved = g.saving || r.consumer.Unsaved()
+		return nil
+	})
+	if err == nil && unsaved {
+		err = g.change(func(time.Time, *rules) {})
+	}
+	return err
+}
+
+// finish ends a change that is durable.
+func (g *liveGroup) finish(replies []classic.Reply) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.saving = false
 	for _, reply := range replies {
 		if waiter, ok := g.waiting[reply.Ticket]; ok {
 			waiter <- reply
@@ -84,12 +105,12 @@ func (g *liveGroup) deliver(replies []classic.Reply) {
 }
 
 // ask makes a change whose reply may come later, and waits for it.
-func (g *liveGroup) ask(ctx context.Context, run func(time.Time, classic.Ticket, *classic.Group)) (classic.Reply, error) {
+func (g *liveGroup) ask(ctx context.Context, run func(time.Time, classic.Ticket, *rules)) (classic.Reply, error) {
 	replied := make(chan classic.Reply, 1)
-	err := g.change(func(now time.Time, rules *classic.Group) {
+	err := g.change(func(now time.Time, r *rules) {
 		g.tickets++
 		g.waiting[g.tickets] = replied
-		run(now, g.tickets, rules)
+		run(now, g.tickets, r)
 	})
 	// The other members may have followed the group to another broker, so
 	// that no request would ever show us that it has gone.
@@ -110,7 +131,7 @@ func (g *liveGroup) ask(ctx context.Context, run func(time.Time, classic.Ticket,
 
 // setTimer brings the timer forward to the rules' deadline. The caller holds mu.
 func (g *liveGroup) setTimer() {
-	deadline := g.rules.Deadline()
+	deadline := g.rules.deadline()
 	if deadline.IsZero() || !g.timerAt.IsZero() && !deadline.Before(g.timerAt) {
 		return
 	}
@@ -127,9 +148,9 @@ func (g *liveGroup) tick() {
 		return // the group has been unloaded, and its timeouts are for whoever loads it next
 	}
 	// A failure unloads the group too, and is logged where it happens.
-	_ = g.change(func(now time.Time, rules *classic.Group) {
+	_ = g.change(func(now time.Time, r *rules) {
 		g.timerAt = time.Time{}
-		rules.Tick(now)
+		r.tick(now)
 	})
 }
 

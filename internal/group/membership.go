@@ -24,11 +24,19 @@ func (c *Coordinator) Join(ctx context.Context, id string, req classic.JoinReque
 	}
 	var reply classic.Reply
 	err := c.asMember(id, absent, func(g *liveGroup) (err error) {
-		reply, err = g.ask(ctx, func(now time.Time, ticket classic.Ticket, rules *classic.Group) {
-			rules.Join(now, ticket, req)
+		reply, err = g.ask(ctx, func(now time.Time, ticket classic.Ticket, r *rules) {
+			if r.consumer.Idle() {
+				r.classic.Join(now, ticket, req)
+				r.noteType()
+			} else {
+				r.classic.Refuse(ticket, ErrConsumerMembers)
+			}
 		})
 		return err
 	})
+	if errors.Is(err, ErrConsumerMembers) { // the reply has no room to say why
+		c.config.Logger.Warn("a client cannot join its group", "group", id, "client", req.ClientID, "host", req.ClientHost, "error", err)
+	}
 	return reply.Join, err
 }
 
@@ -36,8 +44,8 @@ func (c *Coordinator) Join(ctx context.Context, id string, req classic.JoinReque
 func (c *Coordinator) Sync(ctx context.Context, id string, req classic.SyncRequest) (classic.SyncResult, error) {
 	var reply classic.Reply
 	err := c.asMember(id, refuse, func(g *liveGroup) (err error) {
-		reply, err = g.ask(ctx, func(now time.Time, ticket classic.Ticket, rules *classic.Group) {
-			rules.Sync(now, ticket, req)
+		reply, err = g.ask(ctx, func(now time.Time, ticket classic.Ticket, r *rules) {
+			r.classic.Sync(now, ticket, req)
 		})
 		return err
 	})
@@ -47,8 +55,8 @@ func (c *Coordinator) Sync(ctx context.Context, id string, req classic.SyncReque
 // Heartbeat extends a member's session. It writes nothing.
 func (c *Coordinator) Heartbeat(id string, who classic.Identity, generation classic.Generation) error {
 	return c.asMember(id, refuse, func(g *liveGroup) error {
-		return g.inMemory(func(now time.Time, rules *classic.Group) error {
-			return rules.Heartbeat(now, who, generation)
+		return g.inMemory(func(now time.Time, r *rules) error {
+			return r.classic.Heartbeat(now, who, generation)
 		})
 	})
 }
@@ -56,7 +64,7 @@ func (c *Coordinator) Heartbeat(id string, who classic.Identity, generation clas
 // Leave removes members. Unless it fails as a whole, it returns an error or nil for each.
 func (c *Coordinator) Leave(id string, leaving []classic.Identity) (errs []error, err error) {
 	err = c.asMember(id, refuse, func(g *liveGroup) error {
-		return g.change(func(now time.Time, rules *classic.Group) { errs = rules.Leave(now, leaving) })
+		return g.change(func(now time.Time, r *rules) { errs = r.leave(now, leaving) })
 	})
 	if errors.Is(err, classic.ErrUnknownMember) {
 		return slices.Repeat([]error{err}, len(leaving)), nil

@@ -19,8 +19,9 @@ const maxMetadataBytes = 4096
 // Partition names a partition as clients do. Offsets are stored under the
 // topic's id, so a later topic of the same name has none.
 type Partition struct {
-	Topic string
-	Index int32
+	Topic   string
+	Index   int32
+	TopicID topic.ID // if it is set, Topic is not looked at
 }
 
 // Position is what a client commits for a partition. The broker interprets none of it.
@@ -47,6 +48,7 @@ type Commit struct {
 }
 
 // CommitRequest stores offsets. From outside the group, its generation is negative.
+// In a group of type Consumer, the generation is the member's epoch.
 type CommitRequest struct {
 	classic.Identity
 	Generation classic.Generation
@@ -58,8 +60,8 @@ type CommitRequest struct {
 func (c *Coordinator) CommitOffsets(ctx context.Context, id string, req CommitRequest) []error {
 	return c.writeOffsets(ctx, keysOf(id).offsets(), req.Offsets, func(b *catalog.Batch) error {
 		return c.asCommitter(id, req.Generation, func(g *liveGroup) error {
-			err := g.inMemory(func(now time.Time, rules *classic.Group) error {
-				return rules.AdmitCommit(now, req.Identity, req.Generation)
+			err := g.inMemory(func(now time.Time, r *rules) error {
+				return r.admitCommit(now, req)
 			})
 			if err == nil {
 				_, err = g.commit(b)
@@ -142,8 +144,8 @@ func (c *Coordinator) DeleteOffsets(ctx context.Context, id string, partitions [
 		g.turn.Lock()
 		defer g.turn.Unlock()
 		var usage classic.Usage
-		err := g.inMemory(func(_ time.Time, rules *classic.Group) error {
-			usage = rules.Usage()
+		err := g.inMemory(func(_ time.Time, r *rules) error {
+			usage = r.usage()
 			return usage.AdmitDelete()
 		})
 		if err != nil {
@@ -177,12 +179,23 @@ func (c *Coordinator) refreshTopics(ctx context.Context) error {
 }
 
 func (c *Coordinator) slot(ctx context.Context, p Partition) (slot, error) {
-	t, err := c.config.Topics.Get(ctx, p.Topic)
+	t, err := c.topicOf(ctx, p)
 	if err != nil {
 		return "", retryable(err)
 	}
 	if p.Index < 0 || p.Index >= t.Partitions {
-		return "", fmt.Errorf("%w: %q has no partition %d", topic.ErrUnknown, p.Topic, p.Index)
+		return "", fmt.Errorf("%w: %q has no partition %d", topic.ErrUnknown, t.Name, p.Index)
 	}
 	return slotOf(t.ID, p.Index), nil
+}
+
+func (c *Coordinator) topicOf(ctx context.Context, p Partition) (*topic.Topic, error) {
+	if p.TopicID == (topic.ID{}) {
+		return c.config.Topics.Get(ctx, p.Topic)
+	}
+	t, err := c.config.Topics.GetByID(ctx, p.TopicID)
+	if errors.Is(err, topic.ErrUnknown) {
+		return nil, ErrUnknownTopicID
+	}
+	return t, err
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/penstock-io/penstock/internal/catalog"
-	"github.com/penstock-io/penstock/internal/group/classic"
 )
 
 // StageOffsets is CommitOffsets for a transaction: the offsets stay pending
@@ -16,8 +15,8 @@ func (c *Coordinator) StageOffsets(ctx context.Context, id string, producerID in
 	return c.writeOffsets(ctx, keysOf(id).pendingOf(producerID), req.Offsets, func(b *catalog.Batch) error {
 		b.Include(with)
 		return c.asCommitter(id, req.Generation, func(g *liveGroup) error {
-			err := g.inMemory(func(_ time.Time, rules *classic.Group) error {
-				return rules.AdmitTransactional(req.Identity, req.Generation)
+			err := g.inMemory(func(_ time.Time, r *rules) error {
+				return r.admitTransactional(req)
 			})
 			if err == nil {
 				_, err = g.commit(b)

@@ -16,10 +16,10 @@ import (
 
 // The catalog holds, for each group:
 //
-//	g/r/DIGEST                       its record, whose version every write checks
-//	g/m/DIGEST                       its members, a classic.Snapshot, always written with the record
-//	g/o/DIGEST TOPIC-ID PARTITION    each committed offset
-//	g/p/DIGEST PRODUCER TOPIC-ID PARTITION    each offset that waits for its producer's transaction to end
+//	g/r/DIGEST                              its record, whose version every write checks
+//	g/m/DIGEST                              its members, a snapshot, always written with the record
+//	g/o/DIGEST TOPIC-ID PARTITION           each committed offset
+//	g/p/DIGEST PRODUCER TOPIC-ID PARTITION  each offset that waits for its transaction to end
 //
 // DIGEST stands for the group's id, which can be too long for a database's index.
 const (
@@ -64,8 +64,11 @@ func (k keys) offset(s slot) string { return k.offsets() + string(s) }
 // Type is the protocol by which a group's members are coordinated.
 type Type string
 
-// Classic is the protocol of JoinGroup and SyncGroup.
-const Classic Type = "classic"
+// The types, under the names that Kafka reports.
+const (
+	Classic  Type = "classic"  // JoinGroup and SyncGroup
+	Consumer Type = "consumer" // ConsumerGroupHeartbeat (KIP-848)
+)
 
 // Summary is a group in a list.
 type Summary struct {
@@ -93,16 +96,18 @@ func decodeRecord(e catalog.Entry) (record, error) {
 
 // readGroup returns a group's members and its record's version, which is
 // catalog.Absent if there is no such group.
-func readGroup(ctx context.Context, r catalog.Reader, id string) (classic.Snapshot, catalog.Version, error) {
-	var s classic.Snapshot
+func readGroup(ctx context.Context, r catalog.Reader, id string) (snapshot, catalog.Version, error) {
+	var s snapshot
 	k := keysOf(id)
 	entries, err := r.Get(ctx, k.record(), k.members())
 	if err != nil || !entries[0].Exists() {
 		return s, catalog.Absent, retryable(err)
 	}
-	if _, err := decodeRecord(entries[0]); err != nil {
+	stored, err := decodeRecord(entries[0])
+	if err != nil {
 		return s, catalog.Absent, err
 	}
+	s.Type = stored.Type
 	if err := codec.Unmarshal(entries[1].Value, format, &s); err != nil {
 		return s, catalog.Absent, fmt.Errorf("read the members of group %q: %w", id, err)
 	}

@@ -56,8 +56,8 @@ func (c *Coordinator) sweep(ctx context.Context, now time.Time) error {
 		if err != nil {
 			return err
 		}
-		stale, kept, err := c.staleOffsets(ctx, now, keysOf(s.ID), classic.Restore(now, stored, 0).Usage())
-		if err != nil || stale.Empty() && (kept > 0 || stored.State != classic.Empty) {
+		stale, kept, err := c.staleOffsets(ctx, now, keysOf(s.ID), c.restore(now, stored).usage())
+		if err != nil || stale.Empty() && (kept > 0 || stored.summary(s.ID).State != classic.Empty) {
 			return err
 		}
 		return c.with(s.ID, refuse, func(g *liveGroup) error { return g.sweep(ctx, now) })
@@ -110,8 +110,8 @@ func (g *liveGroup) sweep(ctx context.Context, now time.Time) error {
 	defer g.turn.Unlock()
 	var usage classic.Usage
 	var idle bool
-	err := g.inMemory(func(_ time.Time, rules *classic.Group) error {
-		usage, idle = rules.Usage(), rules.Idle()
+	err := g.inMemory(func(_ time.Time, r *rules) error {
+		usage, idle = r.usage(), r.idle()
 		return nil
 	})
 	if err != nil {
@@ -133,7 +133,7 @@ func (g *liveGroup) unloadIfIdle() {
 	g.turn.Lock()
 	defer g.turn.Unlock()
 	g.mu.Lock()
-	idle := g.rules != nil && g.rules.Idle()
+	idle := g.rules != nil && g.rules.idle()
 	g.mu.Unlock()
 	if idle {
 		g.unload(errUnloaded)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/group/classic"
+	"github.com/penstock-io/penstock/internal/group/consumer"
 )
 
 // groupAPIs are the requests of consumer groups and their offsets.
@@ -15,11 +16,13 @@ var groupAPIs = []api{
 	serve(0, 4, (*Server).heartbeat),
 	serve(0, 5, (*Server).leaveGroup),
 	serve(0, 5, (*Server).listGroups),
-	serve(0, 5, (*Server).describeGroups),
-	serve(0, 2, (*Server).deleteGroups),
-	serve(0, 9, (*Server).offsetCommit),
-	serve(0, 9, (*Server).offsetFetch),
+	serve(0, 6, (*Server).describeGroups),
+	serve(0, 3, (*Server).deleteGroups),
+	serve(0, 10, (*Server).offsetCommit),
+	serve(0, 10, (*Server).offsetFetch),
 	serve(0, 0, (*Server).offsetDelete),
+	serve(0, 1, (*Server).consumerGroupHeartbeat),
+	serve(0, 1, (*Server).consumerGroupDescribe),
 }
 
 var groupCodes = []errorCode{
@@ -29,6 +32,15 @@ var groupCodes = []errorCode{
 	{group.ErrNotFound, kerr.GroupIDNotFound},
 	{group.ErrMetadataTooLarge, kerr.OffsetMetadataTooLarge},
 	{group.ErrUnstable, kerr.UnstableOffsetCommit},
+	{group.ErrUnknownTopicID, kerr.UnknownTopicID},
+	{group.ErrClassicMembers, kerr.GroupIDNotFound},
+	{group.ErrConsumerMembers, kerr.InconsistentGroupProtocol},
+	{consumer.ErrInvalidRequest, kerr.InvalidRequest},
+	{consumer.ErrInvalidPattern, kerr.InvalidRegularExpression},
+	{consumer.ErrUnsupportedAssignor, kerr.UnsupportedAssignor},
+	{consumer.ErrFencedEpoch, kerr.FencedMemberEpoch},
+	{consumer.ErrStaleEpoch, kerr.StaleMemberEpoch},
+	{consumer.ErrUnreleasedInstance, kerr.UnreleasedInstanceID},
 	{classic.ErrUnknownMember, kerr.UnknownMemberID},
 	{classic.ErrMemberIDRequired, kerr.MemberIDRequired},
 	{classic.ErrFencedInstance, kerr.FencedInstanceID},

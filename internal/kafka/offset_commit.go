@@ -11,7 +11,7 @@ import (
 	"github.com/penstock-io/penstock/internal/group/classic"
 )
 
-// offsetCommit serves OffsetCommit v0-9. Kafka keeps the offsets of v0 apart, in
+// offsetCommit serves OffsetCommit v0-10. Kafka keeps the offsets of v0 apart, in
 // ZooKeeper; here they are commits from outside the group.
 func (s *Server) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest) kmsg.Response {
 	commit := group.CommitRequest{
@@ -23,7 +23,7 @@ func (s *Server) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest
 		for _, p := range t.Partitions {
 			commit.Offsets = append(commit.Offsets, group.Commit{
 				Committed: group.Committed{
-					Partition: group.Partition{Topic: t.Topic, Index: p.Partition},
+					Partition: group.Partition{Topic: t.Topic, TopicID: t.TopicID, Index: p.Partition},
 					Position:  group.Position{Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, Metadata: emptyIfNull(p.Metadata)},
 				},
 				AtMillis:      max(p.Timestamp, 0), // only v1 has one
@@ -35,7 +35,7 @@ func (s *Server) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest
 
 	resp := req.ResponseKind().(*kmsg.OffsetCommitResponse)
 	for _, t := range req.Topics {
-		result := kmsg.OffsetCommitResponseTopic{Topic: t.Topic}
+		result := kmsg.OffsetCommitResponseTopic{Topic: t.Topic, TopicID: t.TopicID}
 		for i, p := range t.Partitions {
 			result.Partitions = append(result.Partitions, kmsg.OffsetCommitResponseTopicPartition{
 				Partition: p.Partition, ErrorCode: wireCode(errs[i]),

@@ -6,10 +6,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/penstock-io/penstock/internal/group"
+	"github.com/penstock-io/penstock/internal/group/consumer"
 )
 
-// offsetFetch serves OffsetFetch v0-9, on any broker. From v8 a request has many
-// groups (KIP-709).
+// offsetFetch serves OffsetFetch v0-10, on any broker unless it names a member.
+// From v8 a request has many groups (KIP-709), and v10 names topics by id.
 func (s *Server) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.OffsetFetchResponse)
 	if req.Version < 8 {
@@ -19,9 +20,12 @@ func (s *Server) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) 
 	for _, g := range req.Groups {
 		var wanted []group.Partition
 		for _, t := range g.Topics {
-			wanted = appendGroupPartitions(wanted, t.Topic, t.Partitions)
+			wanted = appendGroupPartitions(wanted, group.Partition{Topic: t.Topic, TopicID: t.TopicID}, t.Partitions)
 		}
-		committed, err := s.Groups.FetchOffsets(ctx, g.Group, group.FetchRequest{Partitions: wanted, All: g.Topics == nil, Stable: req.RequireStable})
+		committed, err := s.Groups.FetchOffsets(ctx, g.Group, group.FetchRequest{
+			Partitions: wanted, All: g.Topics == nil, Stable: req.RequireStable,
+			MemberID: emptyIfNull(g.MemberID), MemberEpoch: consumer.Epoch(g.MemberEpoch),
+		})
 		resp.Groups = append(resp.Groups, kmsg.OffsetFetchResponseGroup{
 			Group: g.Group, ErrorCode: wireCode(err), Topics: offsetsByTopic(committed),
 		})
@@ -33,7 +37,7 @@ func (s *Server) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) 
 func (s *Server) offsetFetchOneGroup(ctx context.Context, req *kmsg.OffsetFetchRequest, resp *kmsg.OffsetFetchResponse) {
 	var wanted []group.Partition
 	for _, t := range req.Topics {
-		wanted = appendGroupPartitions(wanted, t.Topic, t.Partitions)
+		wanted = appendGroupPartitions(wanted, group.Partition{Topic: t.Topic}, t.Partitions)
 	}
 	all := req.Version >= 2 && req.Topics == nil
 	committed, err := s.Groups.FetchOffsets(ctx, req.Group, group.FetchRequest{Partitions: wanted, All: all, Stable: req.RequireStable})
@@ -52,9 +56,9 @@ func (s *Server) offsetFetchOneGroup(ctx context.Context, req *kmsg.OffsetFetchR
 	}
 }
 
-func appendGroupPartitions(partitions []group.Partition, topic string, indexes []int32) []group.Partition {
-	for _, index := range indexes {
-		partitions = append(partitions, group.Partition{Topic: topic, Index: index})
+func appendGroupPartitions(partitions []group.Partition, p group.Partition, indexes []int32) []group.Partition {
+	for _, p.Index = range indexes {
+		partitions = append(partitions, p)
 	}
 	return partitions
 }
@@ -62,8 +66,8 @@ func appendGroupPartitions(partitions []group.Partition, topic string, indexes [
 // offsetsByTopic gathers each run of one topic's offsets.
 func offsetsByTopic(committed []group.Fetched) (topics []kmsg.OffsetFetchResponseGroupTopic) {
 	for i, c := range committed {
-		if i == 0 || c.Topic != committed[i-1].Topic {
-			topics = append(topics, kmsg.OffsetFetchResponseGroupTopic{Topic: c.Topic})
+		if i == 0 || c.Topic != committed[i-1].Topic || c.TopicID != committed[i-1].TopicID {
+			topics = append(topics, kmsg.OffsetFetchResponseGroupTopic{Topic: c.Topic, TopicID: c.TopicID})
 		}
 		t := &topics[len(topics)-1]
 		t.Partitions = append(t.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition{

@@ -167,4 +167,7 @@ func (g *Group) answer(ticket *Ticket, reply Reply) {
 	}
 }
 
+// Refuse answers a request that the caller will not pass on.
+func (g *Group) Refuse(ticket Ticket, err error) { g.refuse(&ticket, err) }
+
 func (g *Group) refuse(ticket *Ticket, err error) { g.answer(ticket, Reply{Err: err}) }

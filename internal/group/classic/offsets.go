@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// consumerType is the one protocol type whose metadata a broker can read.
-const consumerType = "consumer"
+// ConsumerType is the one protocol type whose metadata a broker can read.
+const ConsumerType = "consumer"
 
 // AdmitCommit decides whether who may commit offsets. A client outside the
 // group may while the group is empty. A member's commit counts as a heartbeat.
@@ -44,10 +44,15 @@ type Usage struct {
 	topics       map[string]bool // those subscribed to; nil if there is no telling
 }
 
+// UsageByConsumers is the usage of a group whose subscriptions are known. If it is empty, since says from when.
+func UsageByConsumers(state State, since time.Time, subscribed map[string]bool) Usage {
+	return Usage{state: state, since: since, protocolType: ConsumerType, topics: subscribed}
+}
+
 // Usage reads the members' subscriptions.
 func (g *Group) Usage() Usage {
 	u := Usage{state: g.state, since: g.since, protocolType: g.protocolType}
-	if g.protocolType != consumerType {
+	if g.protocolType != ConsumerType {
 		return u
 	}
 	topics := map[string]bool{}
@@ -88,7 +93,7 @@ func readSubscription(metadata []byte, topics map[string]bool) (ok bool) {
 
 // AdmitDelete refuses to delete any offset of a live group that is not made of consumers.
 func (u Usage) AdmitDelete() error {
-	if u.state != Empty && u.protocolType != consumerType {
+	if u.state != Empty && u.protocolType != ConsumerType {
 		return ErrNotEmpty
 	}
 	return nil
