@@ -120,12 +120,12 @@ linters:
             &duck github.com/penstock-io/penstock/internal/duck,
             &expand github.com/penstock-io/penstock/internal/expand]
         services:
-          files: ["**/internal/{backup,group,ingest,query,quota}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
             &table github.com/penstock-io/penstock/internal/table,
-            github.com/penstock-io/penstock/internal/group/classic]
+            github.com/penstock-io/penstock/internal/group]
         doors:
           files: ["**/internal/{httpapi,kafka}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
@@ -135,6 +135,7 @@ linters:
             github.com/penstock-io/penstock/internal/group,
             github.com/penstock-io/penstock/internal/ingest,
             github.com/penstock-io/penstock/internal/quota,
+            github.com/penstock-io/penstock/internal/txn,
             github.com/penstock-io/penstock/internal/query]
         wiring:
           files: ["**/internal/{bench,demo,server}/**", "!$test"]

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 )
 
 // Offset is a record's position in its partition.
@@ -141,7 +142,7 @@ func (b Batch) Origin() Origin {
 
 // Verify checks the checksum.
 func (b Batch) Verify() error {
-	if actual := crc32.Checksum(b[atAttributes:], castagnoli); actual != b.Checksum() {
+	if actual := b.sum(); actual != b.Checksum() {
 		return fmt.Errorf("%w: its checksum is %08x, but its bytes give %08x", ErrCorrupt, b.Checksum(), actual)
 	}
 	return nil
@@ -162,4 +163,11 @@ func (b Batch) restamp(attributes uint16, maxTimestamp int64) {
 	b.seal()
 }
 
-func (b Batch) seal() { be.PutUint32(b[atChecksum:], crc32.Checksum(b[atAttributes:], castagnoli)) }
+func (b Batch) seal() { be.PutUint32(b[atChecksum:], b.sum()) }
+
+func (b Batch) sum() (sum uint32) {
+	for piece := range slices.Chunk(b[atAttributes:], PieceBytes) {
+		sum = crc32.Update(sum, castagnoli, piece)
+	}
+	return sum
+}

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/penstock-io/penstock/internal/buffer"
 )
 
 // Codec is a batch's compression.
@@ -37,8 +38,9 @@ type inflater struct {
 	zstd       *zstd.Decoder
 }
 
-func (f *inflater) open(codec Codec, compressed []byte) (io.Reader, error) {
+func (f *inflater) open(codec Codec, compressed []byte, maxBlockBytes int) (io.Reader, error) {
 	f.compressed.Reset(compressed)
+	f.snappy.maxBlockBytes = maxBlockBytes
 	source, err := f.decoder(codec, compressed)
 	if err != nil {
 		return nil, fmt.Errorf("%w: its records do not decompress: %w", ErrInvalid, err)
@@ -86,8 +88,8 @@ func independentLZ4(data []byte) bool {
 func (f *inflater) close() {
 	f.compressed.Reset(nil)
 	f.snappy.reset(nil)
-	if cap(f.snappy.block) > maxKeptBytes {
-		f.snappy.block = nil
+	if cap(f.snappy.block.Bytes) > maxKeptBytes {
+		f.snappy.block.Release()
 	}
 }
 
@@ -101,10 +103,11 @@ const (
 )
 
 type snappyReader struct {
-	compressed []byte
-	framed     bool
-	block      []byte
-	unread     []byte
+	compressed    []byte
+	framed        bool
+	maxBlockBytes int
+	block         buffer.Growing
+	unread        []byte
 }
 
 func (s *snappyReader) reset(compressed []byte) {
@@ -143,11 +146,13 @@ func (s *snappyReader) nextBlock() error {
 	switch {
 	case err != nil || size > maxSnappyRatio*len(block):
 		return snappy.ErrCorrupt
-	case size > MaxInflatedRecordBytes:
-		return fmt.Errorf("%w: a snappy block inflates to %d bytes, over the limit of %d", ErrTooLarge, size, MaxInflatedRecordBytes)
+	case size > s.maxBlockBytes:
+		return fmt.Errorf("%w: a snappy block inflates to %d bytes, over the limit of %d", ErrTooLarge, size, s.maxBlockBytes)
 	}
-	s.block = slices.Grow(s.block[:0], size)[:size]
+	if err := s.block.Grow(size); err != nil {
+		return err
+	}
 	// The lenient decoder also takes extensions that consumers could not read.
-	s.unread, err = snappy.DecodeStrict(s.block, block)
+	s.unread, err = snappy.DecodeStrict(s.block.Bytes[:size], block)
 	return err
 }

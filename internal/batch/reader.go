@@ -7,10 +7,12 @@ import (
 	"io"
 	"iter"
 	"sync"
+
+	"github.com/penstock-io/penstock/internal/buffer"
 )
 
 // Limits on what a compressed batch may inflate to. It is read as a stream,
-// with one record in memory at a time.
+// one record at a time. A record may also be as large as its topic lets a batch be.
 const (
 	MaxInflatedRecordBytes = 128 << 20
 	MaxInflatedBytes       = 2 << 30
@@ -26,16 +28,10 @@ const (
 // timestamps. A record is valid until the next one.
 func (b Batch) Records() iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
-		r := openReader(b)
+		r := openReader(b, MaxInflatedBytes)
 		defer r.close()
-		base, first := b.BaseOffset(), b.firstTimestamp()
 		for r.next() {
-			r.record.Offset += base
-			r.record.Timestamp += first
-			if b.LogAppendTime() {
-				r.record.Timestamp = b.MaxTimestamp()
-			}
-			if !yield(&r.record, nil) {
+			if b.place(&r.record); !yield(&r.record, nil) {
 				return
 			}
 		}
@@ -45,36 +41,46 @@ func (b Batch) Records() iter.Seq2[*Record, error] {
 	}
 }
 
+// place turns a record's deltas into its own offset and timestamp.
+func (b Batch) place(r *Record) {
+	r.Offset += b.BaseOffset()
+	if r.Timestamp += b.firstTimestamp(); b.LogAppendTime() {
+		r.Timestamp = b.MaxTimestamp()
+	}
+}
+
 // reader walks a batch's records, with offsets and timestamps as deltas.
 type reader struct {
 	record Record
+	raw    []byte // the record's bytes after its length
 	err    error
 
-	unread   []byte
-	source   io.Reader // what inflates into window; nil when unread is all there is
-	window   []byte
-	inflated int64
-	inflater inflater
+	unread         []byte
+	source         io.Reader // what inflates into window; nil when unread is all there is
+	window         buffer.Growing
+	maxRecordBytes int
+	inflated       int64
+	inflater       inflater
 }
 
 var readers = sync.Pool{New: func() any { return new(reader) }}
 
-func openReader(b Batch) *reader {
+func openReader(b Batch, maxRecordBytes int) *reader {
 	r := readers.Get().(*reader)
-	r.err, r.source, r.unread, r.inflated = nil, nil, nil, 0
+	r.err, r.source, r.unread, r.inflated, r.maxRecordBytes = nil, nil, nil, 0, maxRecordBytes
 	if b.Codec() == None {
 		r.unread = b[HeaderBytes:]
 	} else {
-		r.source, r.err = r.inflater.open(b.Codec(), b[HeaderBytes:])
+		r.source, r.err = r.inflater.open(b.Codec(), b[HeaderBytes:], maxRecordBytes)
 	}
 	return r
 }
 
 func (r *reader) close() {
 	r.record = Record{Headers: r.record.Headers[:0]}
-	r.unread, r.source = nil, nil
-	if len(r.window) > maxKeptBytes {
-		r.window = nil
+	r.raw, r.unread, r.source = nil, nil, nil
+	if cap(r.window.Bytes) > maxKeptBytes {
+		r.window.Release()
 	}
 	if cap(r.record.Headers) > maxKeptHeaders {
 		r.record.Headers = nil
@@ -97,17 +103,17 @@ func (r *reader) next() bool {
 	}
 	r.unread = r.unread[n:]
 	if size > int64(len(r.unread)) {
-		if r.source != nil && size > MaxInflatedRecordBytes {
-			return r.fail(fmt.Errorf("%w: a record inflates to %d bytes, over the limit of %d", ErrTooLarge, size, MaxInflatedRecordBytes))
+		if r.source != nil && size > int64(r.maxRecordBytes) {
+			return r.fail(fmt.Errorf("%w: a record inflates to %d bytes, over the limit of %d", ErrTooLarge, size, r.maxRecordBytes))
 		}
 		if r.fill(int(size)); size > int64(len(r.unread)) {
 			return r.fail(fmt.Errorf("%w: a record claims %d bytes and has %d", ErrInvalid, size, len(r.unread)))
 		}
 	}
-	if err := r.record.parse(r.unread[:size]); err != nil {
+	r.raw, r.unread = r.unread[:size], r.unread[size:]
+	if err := r.record.parse(r.raw); err != nil {
 		return r.fail(err)
 	}
-	r.unread = r.unread[size:]
 	return true
 }
 
@@ -124,15 +130,16 @@ func (r *reader) fill(want int) {
 	if r.source == nil || r.err != nil {
 		return
 	}
-	have := copy(r.window, r.unread)
-	for have < want && r.source != nil && r.err == nil {
-		if have == len(r.window) {
-			grown := make([]byte, max(firstWindowBytes, min(want, 4*have)))
-			copy(grown, r.window)
-			r.window = grown
+	w := &r.window
+	w.Bytes = append(w.Bytes[:0], r.unread...)
+	for have := len(w.Bytes); have < want && r.source != nil && r.err == nil; have = len(w.Bytes) {
+		if have == cap(w.Bytes) {
+			if r.err = w.Grow(max(firstWindowBytes, min(want, 4*have))); r.err != nil {
+				break
+			}
 		}
-		n, err := r.source.Read(r.window[have:])
-		have += n
+		n, err := r.source.Read(w.Bytes[have:min(cap(w.Bytes), have+PieceBytes)])
+		w.Bytes = w.Bytes[:have+n]
 		switch r.inflated += int64(n); {
 		case r.inflated > MaxInflatedBytes:
 			r.err = fmt.Errorf("%w: it inflates past the limit of %d bytes", ErrTooLarge, MaxInflatedBytes)
@@ -144,5 +151,5 @@ func (r *reader) fill(want int) {
 			r.err = fmt.Errorf("%w: its records do not decompress: %w", ErrInvalid, err)
 		}
 	}
-	r.unread = r.window[:have]
+	r.unread = w.Bytes
 }

@@ -5,16 +5,21 @@ import (
 	"math"
 )
 
+// MaxBytes is the size of the largest batch, whatever its topic allows.
+const MaxBytes = 1 << 30
+
 // Rules are a topic's conditions on what it takes.
 type Rules struct {
 	MaxBytes int
 	NeedKeys bool
+	// Gaps lets records skip offsets, and a batch have none, as in a log that has been compacted.
+	Gaps bool
 	// Earliest and Latest bound the timestamps, in milliseconds.
 	Earliest, Latest int64
 }
 
 // AnyBatch are the rules that every well-formed batch passes.
-var AnyBatch = Rules{MaxBytes: math.MaxInt, Earliest: math.MinInt64, Latest: math.MaxInt64}
+var AnyBatch = Rules{MaxBytes: MaxInflatedRecordBytes, Earliest: math.MinInt64, Latest: math.MaxInt64}
 
 // Validate checks that data, from a producer, is one sound batch, down to its
 // last record. Like Kafka, it corrects a header whose largest timestamp is wrong.
@@ -30,12 +35,12 @@ func Validate(data []byte, rules Rules) (Batch, error) {
 		return nil, fmt.Errorf("%w: a request may carry only one batch for each partition", ErrInvalid)
 	}
 	if len(b) > rules.MaxBytes {
-		return nil, fmt.Errorf("%w: it has %d bytes and the topic's max.message.bytes is %d", ErrTooLarge, len(b), rules.MaxBytes)
+		return nil, TooLarge(len(b), rules.MaxBytes)
 	}
 	if err := b.Verify(); err != nil {
 		return nil, err
 	}
-	if err := b.validateHeader(); err != nil {
+	if err := b.validateHeader(rules); err != nil {
 		return nil, err
 	}
 	newest, err := b.validateRecords(rules)
@@ -48,13 +53,20 @@ func Validate(data []byte, rules Rules) (Batch, error) {
 	return b, nil
 }
 
-func (b Batch) validateHeader() error {
+// TooLarge returns the refusal of a batch that is over its topic's limit.
+func TooLarge(bytes, maxBytes int) error {
+	return fmt.Errorf("%w: it has %d bytes and the topic's max.message.bytes is %d", ErrTooLarge, bytes, maxBytes)
+}
+
+func (b Batch) validateHeader(rules Rules) error {
 	origin := b.Origin()
 	switch {
 	case b.Control():
 		return fmt.Errorf("%w: clients may not write control records", ErrInvalid)
-	case b.Count() <= 0 || int64(b.Count()) != b.Span():
+	case b.Span() <= 0 || b.Count() < 0 || int64(b.Count()) > b.Span() || int64(b.Count()) < b.Span() && !rules.Gaps:
 		return fmt.Errorf("%w: it counts %d records over %d offsets", ErrInvalid, b.Count(), b.Span())
+	case b.Transactional() && !origin.Idempotent():
+		return fmt.Errorf("%w: it is transactional and names no producer", ErrInvalid)
 	case origin.Idempotent() && (origin.Sequence < 0 || origin.Epoch < 0):
 		return fmt.Errorf("%w: producer %d sent epoch %d and sequence %d", ErrInvalid, origin.ProducerID, origin.Epoch, origin.Sequence)
 	}
@@ -62,15 +74,15 @@ func (b Batch) validateHeader() error {
 }
 
 func (b Batch) validateRecords(rules Rules) (newest int64, err error) {
-	r := openReader(b)
+	r := openReader(b, max(MaxInflatedRecordBytes, min(rules.MaxBytes, MaxBytes)))
 	defer r.close()
 	newest = NoTimestamp
-	first, count := b.firstTimestamp(), Offset(0)
-	for ; r.next(); count++ {
+	first, span, count := b.firstTimestamp(), Offset(b.Span()), Offset(0)
+	for least := Offset(0); r.next(); count, least = count+1, r.record.Offset+1 {
 		timestamp := first + r.record.Timestamp
 		newest = max(newest, timestamp)
 		switch {
-		case r.record.Offset != count:
+		case !rules.Gaps && r.record.Offset != least, rules.Gaps && (r.record.Offset < least || r.record.Offset >= span):
 			return 0, fmt.Errorf("%w: record %d has the offset delta %d", ErrInvalid, count, r.record.Offset)
 		case rules.NeedKeys && r.record.Key == nil:
 			return 0, fmt.Errorf("%w: record %d has no key, which a compacted topic needs", ErrInvalid, count)

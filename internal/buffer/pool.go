@@ -57,7 +57,13 @@ func (p *Pool) Take(size int) *Buffer {
 			return b
 		}
 	}
-	b.pool, b.Bytes = nil, mapMemory(capacity)[:size]
+	memory := mapMemory(capacity)
+	return outsidePool(memory[:size], func() { unmap(memory) })
+}
+
+func outsidePool(bytes []byte, free func()) *Buffer {
+	b := &Buffer{Bytes: bytes, free: free}
+	b.users.Store(1)
 	return b
 }
 
@@ -134,7 +140,8 @@ func (p *Pool) unmapIfDone() {
 type Buffer struct {
 	Bytes []byte
 
-	pool  *Pool // nil for a mapping of its own
+	pool  *Pool
+	free  func() // instead, for a mapping of its own
 	start int
 	users atomic.Int32
 }
@@ -152,7 +159,7 @@ func (b *Buffer) Release() {
 		panic("buffer: released too often")
 	case users > 0:
 	case b.pool == nil:
-		unmap(b.Padded())
+		b.free()
 	default:
 		b.pool.giveBack(run{b.start, b.start + cap(b.Bytes)})
 	}

@@ -81,6 +81,21 @@ func Update(ctx context.Context, c Catalog, lock []string, decide Decide) (Versi
 	return version, err
 }
 
+// Holds reports whether checks would pass now.
+func Holds(ctx context.Context, r Reader, checks []Check) (bool, error) {
+	keys := make([]string, len(checks))
+	for i, check := range checks {
+		keys[i] = check.Key
+	}
+	entries, err := r.Get(ctx, keys...)
+	for i, e := range entries {
+		if e.Version != checks[i].Version {
+			return false, err
+		}
+	}
+	return err == nil, err
+}
+
 // GetOne reads a single key.
 func GetOne(ctx context.Context, r Reader, key string) (Entry, error) {
 	entries, err := r.Get(ctx, key)

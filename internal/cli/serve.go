@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/penstock-io/penstock/internal/buffer"
 	"github.com/penstock-io/penstock/internal/demo"
 	"github.com/penstock-io/penstock/internal/server"
 )
@@ -65,7 +66,7 @@ func serverFlags(cmd *cobra.Command, cfg *server.Config) {
 	flags.Var((*listeners)(&cfg.Listeners), "listener", "another Kafka port, as NAME://ADDR?advertise=HOST:PORT; may be repeated")
 	flags.StringVar(&cfg.Rack, "rack", cfg.Rack, "this broker's `ZONE`, for clients that name theirs")
 	flags.Var((*size)(&cfg.MemoryBytes), "memory", "memory for messages in flight and in the cache")
-	flags.Var((*size)(&cfg.QueryMemoryBytes), "query-memory", "memory for SQL queries")
+	flags.Var((*size)(&cfg.QueryMemoryBytes), "query-memory", "memory for each SQL query; four can run at once")
 	flags.DurationVar(&cfg.QueryTimeout, "query-timeout", cfg.QueryTimeout, "the longest that a query may run")
 	flags.Var((*size)(&cfg.ReserveBytes), "reserve", "free disk space below which new messages are refused (default: a tenth of the disk, up to 2GB)")
 	flags.DurationVar(&cfg.FlushInterval, "flush-interval", cfg.FlushInterval, "on S3, the least time between two uploads that are not full")
@@ -82,6 +83,7 @@ func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error
 	running, release := interruptible(ctx)
 	defer release()
 	firstStart := isMissingOrEmpty(cfg.DataDir)
+	buffer.SpoolIn(cfg.DataDir)
 	srv, err := server.Start(ctx, cfg)
 	if err != nil {
 		return err

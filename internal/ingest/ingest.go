@@ -4,7 +4,6 @@ package ingest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -14,9 +13,6 @@ import (
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/topic"
 )
-
-// ErrNoTransaction means that a transactional batch came outside a transaction.
-var ErrNoTransaction = errors.New("the producer has no open transaction")
 
 // Throttle slows a topic's producers to the pace of what reads it.
 type Throttle interface {
@@ -58,10 +54,14 @@ func (s *Stream) Submit(ctx context.Context, frame *log.Frame, writes []log.Writ
 		bytes int
 	}
 	var shares []share
+	var rebuilt int
 	for i := range writes {
 		w := &writes[i]
 		if w.Err == nil {
 			w.Err = s.check(w, now.UnixMilli())
+		}
+		if w.Err == nil {
+			w.Err = s.recompress(frame, w, &rebuilt)
 		}
 		if w.Err != nil {
 			continue
@@ -85,18 +85,15 @@ func (s *Stream) check(w *log.Write, nowMs int64) (err error) {
 	if !w.Topic.HasPartition(w.Partition) {
 		return fmt.Errorf("%w: %s has no partition %d", topic.ErrUnknown, w.Topic.Name, w.Partition)
 	}
-	if w.Batch, err = batch.Validate(w.Batch, rulesOf(w.Topic.Settings, nowMs)); err != nil {
+	if w.Batch, err = batch.Validate(w.Batch, rulesOf(w, nowMs)); err != nil {
 		return err
-	}
-	if w.Batch.Transactional() {
-		return ErrNoTransaction
 	}
 	if err := s.ingest.Files.Room(); err != nil {
 		s.Postpone(w, err)
 		return err
 	}
 	w.Follows = s.follows(w, w.Batch.Origin())
-	if w.Topic.Settings.LogAppendTime {
+	if w.Topic.Settings.LogAppendTime && !w.Exact {
 		w.Batch.StampAppendTime(nowMs)
 	}
 	return nil
@@ -121,8 +118,13 @@ func (s *Stream) follows(w *log.Write, origin batch.Origin) bool {
 	return false
 }
 
-func rulesOf(settings topic.Settings, nowMs int64) batch.Rules {
-	rules := batch.AnyBatch
+// rulesOf takes a write that keeps its offsets to be history from another cluster, whose own rules it has passed.
+func rulesOf(w *log.Write, nowMs int64) batch.Rules {
+	rules, settings := batch.AnyBatch, &w.Topic.Settings
+	if w.Exact {
+		rules.MaxBytes, rules.Gaps = batch.MaxBytes, true
+		return rules
+	}
 	rules.MaxBytes, rules.NeedKeys = settings.MaxMessageBytes, settings.Compact
 	if settings.LogAppendTime {
 		return rules

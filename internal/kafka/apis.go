@@ -25,18 +25,17 @@ func serve[R kmsg.Request](minVersion, maxVersion int16, handle func(*Server, co
 var logAPIs = []api{
 	// The connection serves Produce itself. It is advertised from v0, though no
 	// version before 3 is taken: librdkafka will not compress otherwise.
-	{key: int16(kmsg.Produce), minVersion: 0, maxVersion: 11},
-	serve(4, 17, (*Server).fetch),
-	serve(0, 9, (*Server).listOffsets),
+	{key: int16(kmsg.Produce), minVersion: 0, maxVersion: 13},
+	serve(4, 18, (*Server).fetch),
+	serve(0, 10, (*Server).listOffsets),
 	serve(0, 13, (*Server).metadata),
 	serve(0, 4, (*Server).offsetForLeaderEpoch),
-	serve(0, 5, (*Server).initProducerID),
 	serve(0, 4, (*Server).apiVersions),
 }
 
 func servedAPIs() map[int16]api {
 	byKey := map[int16]api{}
-	for _, a := range slices.Concat(logAPIs, groupAPIs, adminAPIs) {
+	for _, a := range slices.Concat(logAPIs, txnAPIs, groupAPIs, adminAPIs) {
 		byKey[a.key] = a
 	}
 	return byKey

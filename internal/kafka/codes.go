@@ -11,7 +11,6 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/files"
-	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -24,7 +23,7 @@ type errorCode struct {
 }
 
 // errorCodes is searched in order, so a cause comes before what wraps it.
-var errorCodes = slices.Concat(groupCodes, []errorCode{
+var errorCodes = slices.Concat(txnCodes, groupCodes, []errorCode{
 	{topic.ErrUnknown, kerr.UnknownTopicOrPartition},
 	{topic.ErrExists, kerr.TopicAlreadyExists},
 	{topic.ErrInvalidName, kerr.InvalidTopicException},
@@ -36,7 +35,7 @@ var errorCodes = slices.Concat(groupCodes, []errorCode{
 	{batch.ErrCorrupt, kerr.CorruptMessage},
 	{batch.ErrInvalid, kerr.InvalidRecord},
 	{batch.ErrTimestamp, kerr.InvalidTimestamp},
-	{ingest.ErrNoTransaction, kerr.InvalidTxnState},
+	{log.ErrTransactionState, kerr.InvalidTxnState},
 
 	{log.ErrOffsetOutOfRange, kerr.OffsetOutOfRange},
 	{log.ErrOutOfOrder, kerr.OutOfOrderSequenceNumber},

@@ -18,6 +18,7 @@ const (
 	repeatDamageAfter = 10 * time.Second
 
 	firstFetchWithTopicIDs = 13
+	readCommitted          = 1 // an isolation level
 )
 
 // fetchResponse is a reply whose batches are lent by the log until it is sent.
@@ -28,7 +29,7 @@ type fetchResponse struct {
 	release func()
 }
 
-// fetch serves Fetch v4-17. It declines sessions, so every request names all its partitions.
+// fetch serves Fetch v4-18. It declines sessions, so every request names all its partitions.
 func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Response {
 	if req.SessionEpoch > 0 {
 		return &kmsg.FetchResponse{Version: req.Version, ErrorCode: kerr.FetchSessionIDNotFound.Code}
@@ -57,6 +58,7 @@ func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Respons
 		}
 	}
 	limits := log.Limits{MaxBytes: int(min(req.MaxBytes, maxFetchBytes)), MaxWait: min(time.Duration(req.MaxWaitMillis)*time.Millisecond, idleTimeout)}
+	limits.Committed = req.IsolationLevel == readCommitted
 	limits.MinBytes = min(int(req.MinBytes), limits.MaxBytes)
 	resp.release = s.Log.Fetch(s.draining, resp.reads, limits)
 	s.reportDamage(ctx, resp.reads)
@@ -107,11 +109,11 @@ func (f *fetchResponse) encode(e *replyEncoder) {
 }
 
 func (f *fetchResponse) encodePartition(e *replyEncoder, r *log.Read) {
-	start, end := int64(r.Bounds.Start), int64(r.Bounds.End)
+	start, stable, end := int64(r.Bounds.Start), int64(r.Bounds.Stable), int64(r.Bounds.End)
 	var code int16
 	replica := redirectError(-1)
 	if r.Err != nil {
-		start, end = -1, -1
+		start, stable, end = -1, -1, -1
 		if near, redirected := errors.AsType[redirectError](r.Err); redirected {
 			replica = near
 		} else {
@@ -121,11 +123,16 @@ func (f *fetchResponse) encodePartition(e *replyEncoder, r *log.Read) {
 	e.int32(r.Index)
 	e.int16(code)
 	e.int64(end) // high watermark
-	e.int64(end) // last stable offset
+	e.int64(stable)
 	if f.Version >= 5 {
 		e.int64(start)
 	}
-	e.length(0) // aborted transactions
+	e.length(len(r.Aborted))
+	for _, aborted := range r.Aborted {
+		e.int64(aborted.Producer)
+		e.int64(int64(aborted.First))
+		e.endStruct()
+	}
 	if f.Version >= 11 {
 		e.int32(int32(replica))
 	}

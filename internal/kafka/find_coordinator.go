@@ -5,6 +5,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/txn"
 )
 
 // The kinds of coordinator that a client may ask for.
@@ -13,8 +15,7 @@ const (
 	transactionCoordinator = 1
 )
 
-// findCoordinator serves FindCoordinator v0-6. Only groups have coordinators.
-// From v4 a request has many keys (KIP-699).
+// findCoordinator serves FindCoordinator v0-6. From v4 a request has many keys (KIP-699).
 func (s *Server) findCoordinator(ctx context.Context, req *kmsg.FindCoordinatorRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.FindCoordinatorResponse)
 	if req.Version < 4 {
@@ -32,18 +33,17 @@ func (s *Server) findCoordinator(ctx context.Context, req *kmsg.FindCoordinatorR
 func (s *Server) coordinatorOf(ctx context.Context, kind int8, key string) kmsg.FindCoordinatorResponseCoordinator {
 	result := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: -1, Port: -1}
 	var err error
-	switch kind {
-	case groupCoordinator:
-		if at, found := s.routerOf(clientFrom(ctx)).reach(s.Groups.Find(key)); found {
-			result.NodeID, result.Host, result.Port = at.id, at.Host, at.Port
-		} else {
-			err = refusef(kerr.CoordinatorNotAvailable, "broker %d lacks this listener; give every broker the same ones", at.id)
-		}
-	case transactionCoordinator:
-		// COORDINATOR_NOT_AVAILABLE would have the client try for ever.
-		err = refusef(kerr.UnsupportedVersion, "this broker has no transactions; remove the producer's transactional.id")
-	default:
+	broker := s.Groups.Find(key)
+	if kind == transactionCoordinator {
+		broker = s.Cluster.Preferred(txn.RouteKey(key))
+	}
+	switch at, found := s.routerOf(clientFrom(ctx)).reach(broker); {
+	case kind != groupCoordinator && kind != transactionCoordinator:
 		err = refusef(kerr.InvalidRequest, "this broker has no coordinators of type %d", kind)
+	case !found:
+		err = refusef(kerr.CoordinatorNotAvailable, "broker %d lacks this listener; give every broker the same ones", at.id)
+	default:
+		result.NodeID, result.Host, result.Port = at.id, at.Host, at.Port
 	}
 	result.ErrorCode, result.ErrorMessage = wireCode(err), wireMessage(err)
 	return result

@@ -3,7 +3,6 @@ package kafka
 import (
 	"net"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,10 +33,7 @@ func TestFindCoordinator(t *testing.T) {
 		if version == 0 {
 			return // it has no coordinator type
 		}
-		refused := find(version, transactionCoordinator)
-		hasCode(t, "a transaction", refused.ErrorCode, kerr.UnsupportedVersion)
-		check.Equal(t, "its node", refused.NodeID, -1)
-		check.Equal(t, "it says what to change", strings.Contains(*refused.ErrorMessage, "transactional.id"), true)
+		check.Equal(t, "a transaction's port", find(version, transactionCoordinator).Port, found.Port)
 		hasCode(t, "an unknown type", find(version, 9).ErrorCode, kerr.InvalidRequest)
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/log/logtest"
 	"github.com/penstock-io/penstock/internal/quota"
+	"github.com/penstock-io/penstock/internal/txn"
 )
 
 // broker is a server on loopback, over a real log.
@@ -39,9 +40,11 @@ func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 	members := cluster.Alone(env.Files.ClusterID(), self)
 	logger := slog.New(slog.NewTextHandler(bugWatch{t}, nil))
 	groups := group.Open(group.Config{Catalog: env.Catalog, Topics: env.Topics, Router: members, Logger: logger})
+	transactions := txn.Open(txn.Config{Catalog: env.Catalog, Topics: env.Topics, Log: env.Log, Groups: groups, Logger: logger, Leads: members.Leads, Interval: 20 * time.Millisecond})
+	t.Cleanup(transactions.Close)
 	server := New(Config{
 		Cluster: members, Topics: env.Topics, Log: env.Log, Ingest: &ingest.Ingest{Log: env.Log, Files: env.Files},
-		Groups: groups, Store: env.Store, AutoCreateTopics: true, Logger: logger,
+		Groups: groups, Transactions: transactions, Store: env.Store, AutoCreateTopics: true, Logger: logger,
 		Quotas: check.Must(quota.Open(t.Context(), env.Catalog)),
 	})
 	server.Serve("", listener)

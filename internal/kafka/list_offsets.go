@@ -17,7 +17,7 @@ const (
 	latestTieredOffset  = -5
 )
 
-// listOffsets serves ListOffsets v0-9, from the catalog. Version 0 gives one
+// listOffsets serves ListOffsets v0-10, from the catalog. Version 0 gives one
 // offset, where Kafka would give the start of each segment.
 func (s *Server) listOffsets(ctx context.Context, req *kmsg.ListOffsetsRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.ListOffsetsResponse)
@@ -33,6 +33,9 @@ func (s *Server) listOffsets(ctx context.Context, req *kmsg.ListOffsetsRequest) 
 			result.Partition = found.Index
 			if repeated[found.Index] && req.Version > 0 {
 				found.err = errRepeated
+			}
+			if req.IsolationLevel == readCommitted {
+				found.End = found.Stable
 			}
 			mark, err := s.findOffset(ctx, found, t.Partitions[i].Timestamp)
 			if result.ErrorCode = wireCode(err); err == nil {
@@ -62,7 +65,11 @@ func (s *Server) findOffset(ctx context.Context, p boundedPartition, timestamp i
 	case newestTimestamp:
 		return s.Log.FindNewest(ctx, p.Partition)
 	}
-	return s.Log.FindTime(ctx, p.Partition, timestamp)
+	mark, err := s.Log.FindTime(ctx, p.Partition, timestamp)
+	if mark.Offset >= p.End {
+		mark = log.Mark{Offset: -1, Timestamp: -1}
+	}
+	return mark, err
 }
 
 // boundedPartition is a partition and its bounds, or why there are none.

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -10,40 +9,39 @@ import (
 
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/topic"
 )
 
 // production is a Produce request from its arrival to its reply.
 type production struct {
 	header
-	acks     int16
-	topics   []producedTopic
-	writes   []log.Write // of all the topics, in order
-	received time.Time
-	append   *log.Append
+	transactionalID string
+	acks            int16
+	topics          []producedTopic
+	writes          []log.Write // of all the topics, in order
+	received        time.Time
+	append          *log.Append
 }
 
 type producedTopic struct {
 	name       string
+	id         topic.ID // instead, from v13
 	partitions int
 }
 
-// produce serves Produce v3-11, without waiting for the outcome. Every write is
+// produce serves Produce v3-13, without waiting for the outcome. Every write is
 // synced, so acks=1 and acks=all are the same.
 func (c *conn) produce(h header) error {
-	frame, err := c.server.Log.NewFrame(c.ending, h.bodyBytes)
-	if err != nil {
-		return err
-	}
 	p := &production{header: h}
-	if err = c.readFull(frame.Bytes(), bodyTimeout); err == nil {
-		err = c.decodeProduce(p, frame.Bytes())
-	}
+	frame, err := c.readProduce(p)
 	if err != nil {
-		frame.Release()
 		return err
 	}
 	c.server.Traffic.InBytes.Add(int64(h.bodyBytes))
-	c.addressWrites(c.server.stopped, p)
+	c.screen(p)
+	if p.version >= firstProduceThatEnlists && p.transactionalID != "" {
+		c.enlist(c.server.stopped, p)
+	}
 	p.received = time.Now()
 	p.append = c.stream.Submit(c.ending, frame, p.writes, p.received)
 
@@ -56,22 +54,17 @@ func (c *conn) produce(h header) error {
 	return nil
 }
 
-// addressWrites finds each write's topic, and refuses what the request's own fields rule out.
-func (c *conn) addressWrites(ctx context.Context, p *production) {
-	rest, router := p.writes, c.server.routerOf(&c.client)
-	for _, produced := range p.topics {
-		writes := rest[:produced.partitions]
-		rest = rest[produced.partitions:]
-		found := c.server.lookUp(ctx, produced.name)
-		for i := range writes {
-			w := &writes[i]
-			if w.Topic, w.Err = found.with(ctx, w.Partition); w.Err == nil {
-				w.Err = p.refusal(w.Batch)
-			}
-			// A producer that wants no replies could be told only by losing its batch.
-			if w.Err == nil && p.acks != 0 && router.nudges(w.Topic, w.Partition) {
-				c.stream.Postpone(w, errNudged)
-			}
+// screen refuses what the request's own fields rule out, and what belongs with another broker.
+func (c *conn) screen(p *production) {
+	router := c.server.routerOf(&c.client)
+	for i := range p.writes {
+		w := &p.writes[i]
+		if w.Err == nil {
+			w.Err = p.refusal(w.Batch)
+		}
+		// A producer that wants no replies could be told only by losing its batch.
+		if w.Err == nil && p.acks != 0 && router.nudges(w.Topic, w.Partition) {
+			c.stream.Postpone(w, errNudged)
 		}
 	}
 }
@@ -154,7 +147,7 @@ func (p *production) response() kmsg.Response {
 		}
 	}
 	for i, t := range p.topics {
-		resp.Topics[i].Topic, resp.Topics[i].Partitions, results = t.name, results[:t.partitions], results[t.partitions:]
+		resp.Topics[i], results = kmsg.ProduceResponseTopic{Topic: t.name, TopicID: t.id, Partitions: results[:t.partitions]}, results[t.partitions:]
 	}
 	return resp
 }

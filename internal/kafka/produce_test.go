@@ -37,10 +37,12 @@ func produced(conn *rawConn, req *kmsg.ProduceRequest) kmsg.ProduceResponseTopic
 
 func TestProduceAtEveryVersion(t *testing.T) {
 	b := startBroker(t)
-	b.Env.Topic("orders", 1)
+	orders := b.Env.Topic("orders", 1)
 	conn := b.dial()
 	upToVersion(t, b.server.apis[int16(kmsg.Produce)].maxVersion, func(t *testing.T, version int16, name string) {
-		result := produced(conn, produceRequest(version, "orders", 0, batchOf(name)))
+		req := produceRequest(version, "orders", 0, batchOf(name))
+		req.Topics[0].TopicID = orders.ID
+		result := produced(conn, req)
 		if version < 3 {
 			hasCode(t, "a version for the old message formats", result.ErrorCode, kerr.UnsupportedVersion)
 			return

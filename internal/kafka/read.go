@@ -11,11 +11,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/batch"
 )
 
 const (
-	// maxProduceBytes is Kafka's socket.request.max.bytes.
-	maxProduceBytes = 100 << 20
+	maxProduceBytes = batch.MaxBytes
 	// maxRequestBytes is for all other requests, which take many times their size once decoded.
 	maxRequestBytes = 4 << 20
 	firstBodyBytes  = 16 << 10
@@ -91,20 +92,19 @@ func (c *conn) readRequest(h header) (kmsg.Request, error) {
 	req := kmsg.RequestForKey(h.key)
 	req.SetVersion(h.version)
 	r := kbin.Reader{Src: body}
-	c.readClientID(&r, req.IsFlexible())
+	if c.identify(r.Span(max(0, int(r.Int16())))); req.IsFlexible() {
+		kmsg.SkipTags(&r)
+	}
 	if !r.Ok() || req.ReadFrom(r.Src) != nil {
 		return nil, h.undecodable()
 	}
 	return req, nil
 }
 
-// readClientID reads the rest of a request's header.
-func (c *conn) readClientID(r *kbin.Reader, flexible bool) {
-	if id := r.Span(max(0, int(r.Int16()))); string(id) != c.client.ID {
+// identify takes the client id in a request's header.
+func (c *conn) identify(id []byte) {
+	if string(id) != c.client.ID {
 		c.client.ID, c.client.Rack = string(id), rackOf(string(id))
-	}
-	if flexible {
-		kmsg.SkipTags(r)
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/penstock-io/penstock/internal/quota"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/topic"
+	"github.com/penstock-io/penstock/internal/txn"
 )
 
 // acceptPause is the wait after a failure to accept, such as running out of descriptors.
@@ -34,6 +35,7 @@ type Config struct {
 	Log              *log.Log
 	Ingest           *ingest.Ingest
 	Groups           *group.Coordinator
+	Transactions     *txn.Coordinator
 	Quotas           *quota.Quotas
 	Store            store.Store
 	AutoCreateTopics bool

@@ -2,19 +2,18 @@ package log
 
 import (
 	"context"
-	"sync"
+	"fmt"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/buffer"
+	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
 const (
-	// Larger frames wait in a lane of their own, so that small ones keep flowing.
-	largeFrameBytes = 8 << 20
 	// A frame is written from where it lies when the padding after it is slight
 	// and its batches are too large to gain from being gathered by partition.
 	minDirectFrameBytes = 128 << 10
@@ -25,19 +24,35 @@ const (
 type Frame struct {
 	buffer *buffer.Buffer
 	grant  buffer.Grant
+	extras []*buffer.Growing
 }
 
 // NewFrame waits for room in the budget. The caller submits the frame or releases it.
 func (l *Log) NewFrame(ctx context.Context, bytes int) (*Frame, error) {
 	quota := l.memory.writes
-	if bytes > largeFrameBytes {
+	if bytes > buffer.MaxHeldBytes {
+		quota = l.memory.spooledWrites
+	} else if bytes > LargeFrameBytes {
 		quota = l.memory.largeWrites
 	}
 	grant, err := quota.Wait(ctx, buffer.RoundUp(bytes))
 	if err != nil {
 		return nil, err
 	}
-	return &Frame{buffer: l.memory.pool.Take(bytes), grant: grant}, nil
+	f := &Frame{grant: grant}
+	if bytes <= buffer.MaxHeldBytes {
+		f.buffer = l.memory.pool.Take(bytes)
+	} else if f.buffer, err = buffer.Spool(bytes); err != nil {
+		f.Release()
+		return nil, fmt.Errorf("%w: %w", ErrStorage, err)
+	}
+	return f, nil
+}
+
+// Extra returns more memory that lasts as long as the frame, for a batch that is rebuilt.
+func (f *Frame) Extra() *buffer.Growing {
+	f.extras = append(f.extras, new(buffer.Growing))
+	return f.extras[len(f.extras)-1]
 }
 
 // Bytes returns the frame's memory.
@@ -48,6 +63,9 @@ func (f *Frame) Release() {
 	if f.buffer != nil {
 		f.buffer.Release()
 		f.buffer = nil
+	}
+	for _, extra := range f.extras {
+		extra.Release()
 	}
 	f.grant.Release()
 }
@@ -66,6 +84,8 @@ type Write struct {
 	// Follows says that an earlier batch of the producer was refused on its way here. The
 	// partition must then know the producer, or it could not tell that this one is overtaking.
 	Follows bool
+	// Exact says that the batch must keep the base offset that it has, or else be refused.
+	Exact bool
 
 	Base  Offset // the batch's first offset
 	Start Offset // the partition's first offset
@@ -84,8 +104,12 @@ type Append struct {
 	frame  *Frame
 	writes []*Write
 	bytes  int
-	direct bool // the frame is written as it is
+	direct bool       // the frame is written as it is
+	file   files.File // instead, for one that is too large for a flush
 	done   chan struct{}
+
+	carried *catalog.Batch
+	refusal error // of all its writes, in the commit being decided
 }
 
 // Done is closed once every write is durable or has its error.
@@ -140,7 +164,12 @@ func (s *Stream) Err() error {
 
 // Submit starts an append and takes over the frame, in which the batches lie in order.
 func (s *Stream) Submit(frame *Frame, writes []Write) *Append {
-	a := &Append{stream: s, frame: frame, writes: make([]*Write, 0, len(writes)), done: make(chan struct{})}
+	return s.SubmitCarrying(frame, writes, nil)
+}
+
+// SubmitCarrying is Submit with a carried batch, as Log.Append describes.
+func (s *Stream) SubmitCarrying(frame *Frame, writes []Write, carried *catalog.Batch) *Append {
+	a := &Append{stream: s, frame: frame, carried: carried, writes: make([]*Write, 0, len(writes)), done: make(chan struct{})}
 	for i := range writes {
 		if w := &writes[i]; w.Err == nil {
 			w.partition = s.log.partitions.get(Partition{w.Topic.ID, w.Partition})
@@ -151,11 +180,13 @@ func (s *Stream) Submit(frame *Frame, writes []Write) *Append {
 		a.finish()
 		return a
 	}
-	a.direct = a.bytes >= max(minDirectFrameBytes, minDirectBatchBytes*len(a.writes), len(frame.Bytes())/10*9)
-	if a.direct {
+	err := s.Err()
+	if err == nil && a.bytes > LargeFrameBytes {
+		err = s.log.writeAlone(a)
+	} else if a.direct = frame.holds(a); a.direct {
 		a.blankGaps()
 	}
-	if err := s.Err(); err != nil {
+	if err != nil {
 		a.fail(err)
 	} else if !s.log.queue.add(a) {
 		a.fail(ErrClosed)
@@ -163,75 +194,7 @@ func (s *Stream) Submit(frame *Frame, writes []Write) *Append {
 	return a
 }
 
-// queue is the appends that wait for a flush. The memory budget bounds it.
-type queue struct {
-	ready chan struct{} // signalled on every change
-
-	mu      sync.Mutex
-	waiting []*Append
-	closed  bool
-}
-
-func (q *queue) add(a *Append) (open bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !q.closed {
-		q.waiting = append(q.waiting, a)
-		q.signal()
-	}
-	return !q.closed
-}
-
-func (q *queue) close() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.closed = true
-	q.signal()
-}
-
-func (q *queue) signal() {
-	select {
-	case q.ready <- struct{}{}:
-	default:
-	}
-}
-
-// gather waits until there are that many bytes of appends, a time has come, or the queue is closed.
-func (q *queue) gather(bytes int, until time.Time) {
-	timeout := time.NewTimer(time.Until(until))
-	defer timeout.Stop()
-	for !q.has(bytes) {
-		select {
-		case <-q.ready:
-		case <-timeout.C:
-			return
-		}
-	}
-}
-
-func (q *queue) has(bytes int) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for _, a := range q.waiting {
-		bytes -= a.bytes
-	}
-	return bytes <= 0 || q.closed
-}
-
-// take waits for appends and returns about maxBytes of them at most, or none once the queue is closed and empty.
-func (q *queue) take(maxBytes int) []*Append {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for len(q.waiting) == 0 && !q.closed {
-		q.mu.Unlock()
-		<-q.ready
-		q.mu.Lock()
-	}
-	n := 0
-	for bytes := 0; n < len(q.waiting) && bytes < maxBytes; n++ {
-		bytes += q.waiting[n].bytes
-	}
-	taken := q.waiting[:n:n]
-	q.waiting = append([]*Append(nil), q.waiting[n:]...)
-	return taken
+// holds reports whether the frame is little else than an append's batches, and can be written as it is.
+func (f *Frame) holds(a *Append) bool {
+	return len(f.extras) == 0 && a.bytes >= max(minDirectFrameBytes, minDirectBatchBytes*len(a.writes), len(f.Bytes())/10*9)
 }

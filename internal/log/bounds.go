@@ -11,11 +11,12 @@ import (
 // Bounds is how far a partition reaches.
 type Bounds struct {
 	Start, End Offset
-	Bytes      int64 // stored now, with any that a hold keeps before Start
-	Appended   int64 // bytes ever appended
+	Stable     Offset // no transaction before it is undecided
+	Bytes      int64  // stored now, with any that a hold keeps before Start
+	Appended   int64  // bytes ever appended
 }
 
-func (h *head) bounds() Bounds { return Bounds{h.start, h.end, h.bytes, h.appended} }
+func (h *head) bounds() Bounds { return Bounds{h.start, h.end, h.stable(), h.bytes, h.appended} }
 
 func (b Bounds) outOfRange(offset Offset) error {
 	return fmt.Errorf("%w: %d is asked for, and the partition runs from %d to %d", ErrOffsetOutOfRange, offset, b.Start, b.End)
@@ -32,11 +33,7 @@ func (l *Log) Bounds(ctx context.Context, p Partition) (Bounds, error) {
 
 // BoundsOf is Bounds for several partitions, in one read. No later Fetch through this broker sees less.
 func (l *Log) BoundsOf(ctx context.Context, names []Partition) ([]Bounds, error) {
-	ps := make([]*partition, len(names))
-	for i, name := range names {
-		ps[i] = l.partitions.get(name)
-	}
-	return boundsOf(headsOf(ctx, l.config.Catalog, ps, true))
+	return boundsOf(headsOf(ctx, l.config.Catalog, l.partitions.named(names), true))
 }
 
 // ReadBounds returns the bounds of each of a topic's partitions.

@@ -1,6 +1,7 @@
 package log
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,8 @@ type draft struct {
 
 type storedWrite struct {
 	*Write
-	flush *flush
+	append *Append
+	flush  *flush
 }
 
 func (c *commit) add(f *flush, a *Append) {
@@ -114,7 +116,7 @@ func (c *commit) add(f *flush, a *Append) {
 			c.partitions, c.drafts = append(c.partitions, w.partition), append(c.drafts, d)
 		}
 		d.topicVersion = max(d.topicVersion, w.Topic.Version)
-		d.writes = append(d.writes, storedWrite{w, f})
+		d.writes = append(d.writes, storedWrite{w, a, f})
 	}
 }
 
@@ -135,10 +137,13 @@ func (c *commit) decide(ctx context.Context, r catalog.Reader, change *files.Cha
 	if err != nil {
 		return err
 	}
+	if err := c.includeCarried(ctx, r, change); err != nil {
+		return err
+	}
 	for _, d := range c.drafts {
 		change.Check(d.key, d.head.version)
 		for _, w := range d.writes {
-			if w.indexed, w.Err = false, deleted[d.Topic]; w.Err == nil {
+			if w.indexed, w.Err = false, cmp.Or(w.append.refusal, deleted[d.Topic]); w.Err == nil {
 				d.append(w, change, nowMs)
 			}
 		}
@@ -155,6 +160,11 @@ func (d *draft) append(w storedWrite, change *files.Change, nowMs int64) {
 	if w.Follows && !d.head.producer(w.Batch.Origin().ProducerID).known() {
 		w.Err = errOvertaking
 		return
+	}
+	if w.Exact {
+		if w.Err = d.head.moveTo(w.Batch.BaseOffset()); w.Err != nil {
+			return
+		}
 	}
 	w.Base, duplicate, w.Err = d.head.append(w.Batch, at.plus(w.position), nowMs)
 	w.Start = d.head.start
@@ -221,9 +231,8 @@ func (c *commit) checkTopics(ctx context.Context, r catalog.Reader, change *file
 func (c *commit) placeBatches() (placed []*Write) {
 	for _, d := range c.drafts {
 		for _, w := range d.writes {
-			if w.indexed {
+			if w.flush.stored = w.flush.stored || w.indexed; w.indexed && w.piece != nil {
 				w.Batch.Place(w.Base)
-				w.flush.stored = true
 				placed = append(placed, w.Write)
 			}
 		}

@@ -25,8 +25,16 @@ type edit struct {
 
 // edit commits what decide does to each of the partitions, all or none.
 func (l *Log) edit(ctx context.Context, ps []*partition, decide func(*edit) error) error {
+	return l.editWith(ctx, ps, nil, func(catalog.Reader, *files.Change) error { return nil }, decide)
+}
+
+// editWith is edit, in one commit with what also decides from the lock keys.
+func (l *Log) editWith(ctx context.Context, ps []*partition, lock []string, also files.Decide, decide func(*edit) error) error {
 	var edits []*edit
-	version, err := l.config.Files.Update(ctx, headKeys(ps), func(r catalog.Reader, c *files.Change) error {
+	version, err := l.config.Files.Update(ctx, append(headKeys(ps), lock...), func(r catalog.Reader, c *files.Change) error {
+		if err := also(r, c); err != nil {
+			return err
+		}
 		heads, err := headsOf(ctx, r, ps, true)
 		if err != nil {
 			return err
@@ -61,6 +69,12 @@ func headKeys(ps []*partition) []string {
 		keys[i] = p.key
 	}
 	return keys
+}
+
+// insert adds a span where there is none.
+func (e *edit) insert(s span) {
+	e.head.unfolded, e.head.foldFrom, e.changed = e.head.unfolded+len(s.extents), min(e.head.foldFrom, s.base), true
+	e.change.Put(e.spanKey(s.end), s.encode())
 }
 
 // replace puts next in the place of a span from allSpans. The zero span leaves nothing there.

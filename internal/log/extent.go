@@ -90,6 +90,22 @@ func (e extent) takes(b batch.Batch, at location) bool {
 	return e.plus(e.bytes) == at && e.bytes+int64(len(b)) <= maxExtentBytes
 }
 
+// appendBatch adds a batch, stored at a location, to the last extent or as a new one.
+func appendBatch(extents []extent, b batch.Batch, base Offset, at location, nowMs int64) []extent {
+	added := summary{base, base + Offset(b.Span()), int64(len(b)), b.MaxTimestamp(), nowMs}
+	if b.Control() {
+		added.maxTimestamp = batch.NoTimestamp // no search by time can end on a marker
+	}
+	if n := len(extents); n > 0 && extents[n-1].takes(b, at) {
+		extents[n-1].include(added)
+	} else {
+		extents = append(extents, extent{summary: added, location: at})
+	}
+	last := &extents[len(extents)-1]
+	last.check = mixChecksum(last.check, b)
+	return extents
+}
+
 // restore verifies the extent's stored bytes and gives the batches their offsets.
 func (e extent) restore(data []byte) error {
 	next, check := e.base, uint32(0)

@@ -16,8 +16,24 @@ type Read struct {
 	Bounds  Bounds
 	Batches [][]byte // each is one or more whole batches
 	Bytes   int
+	Aborted []Abort // among them, in order of their first offsets, for a fetch of committed records
 	// Err is why there are no batches. A read that starts with one is passed over.
 	Err error
+
+	from, until Offset // where it began, and where what it may have ends
+	// These are as of the head that the first batches, and the last, were read under.
+	compactions int64
+	abortsEnd   Offset
+}
+
+// see takes in the head under which the read goes on.
+func (r *Read) see(h *head, limits Limits) {
+	if r.Bounds, r.until, r.abortsEnd = h.bounds(), h.end, h.abortsEnd; limits.Committed {
+		r.until = r.Bounds.Stable
+	}
+	if r.Bytes == 0 {
+		r.from, r.compactions = r.Offset, h.compaction.count
+	}
 }
 
 // Limits say how much a fetch waits for and returns. As in Kafka, the first
@@ -25,6 +41,7 @@ type Read struct {
 type Limits struct {
 	MinBytes, MaxBytes int
 	MaxWait            time.Duration
+	Committed          bool // stop at the stable offset, and list the aborted transactions
 }
 
 // fetch is one call of Fetch.
@@ -54,6 +71,9 @@ func (l *Log) Fetch(ctx context.Context, reads []Read, limits Limits) (release f
 	l.rereadOld(ctx, f.partitions, fetchHeadLife)
 	if f.collect(ctx); !f.satisfied() && limits.MaxWait > 0 {
 		f.wait(ctx)
+	}
+	if limits.Committed {
+		f.listAborts(context.WithoutCancel(ctx))
 	}
 	return func() { l.cache.takeBack(&f.loan) }
 }
@@ -117,15 +137,16 @@ func (f *fetch) collect(ctx context.Context) {
 			f.fail(r, err)
 			continue
 		}
-		switch r.Bounds = heads[i].bounds(); {
-		case r.Offset == r.Bounds.End:
+		switch r.see(heads[i], f.limits); {
 		case r.Offset < r.Bounds.Start || r.Offset > r.Bounds.End:
 			missed = append(missed, i) // only the catalog may call it out of range
+		case r.Offset >= r.until:
 		case f.bytes > 0 && f.bytes >= f.limits.MaxBytes:
 			f.behind = true
-		case !f.log.cache.lend(&f.loan, f.partitions[i], r.Offset, func(run cachedRun) Offset { return f.take(r, run.data) }):
+		case r.Offset < heads[i].compaction.rewritten ||
+			!f.log.cache.lend(&f.loan, f.partitions[i], r.Offset, func(run cachedRun) Offset { return f.take(r, run.data) }):
 			missed = append(missed, i)
-		case r.Offset < r.Bounds.End:
+		case r.Offset < r.until:
 			f.behind = true
 		}
 	}
@@ -151,15 +172,25 @@ func (f *fetch) take(r *Read, data []byte) Offset {
 			skipped += len(b)
 			continue
 		}
+		if b.Count() == 0 && len(rest) > 0 && b.EndOffset() < r.until {
+			// Consumers need to be told of a hole only when no batch follows it.
+			r.add(data[skipped : skipped+taken])
+			r.Offset, skipped, taken = b.EndOffset(), skipped+taken+len(b), 0
+			continue
+		}
 		overLimit := r.Bytes+len(b) > r.MaxBytes || f.bytes+len(b) > f.limits.MaxBytes
-		if overLimit && f.bytes > 0 || b.BaseOffset() >= r.Bounds.End {
+		if overLimit && f.bytes > 0 || b.BaseOffset() >= r.until {
 			break
 		}
 		taken, r.Bytes, f.bytes = taken+len(b), r.Bytes+len(b), f.bytes+len(b)
 		r.Offset = b.EndOffset()
 	}
-	if taken > 0 {
-		r.Batches = append(r.Batches, data[skipped:skipped+taken])
-	}
+	r.add(data[skipped : skipped+taken])
 	return r.Offset
+}
+
+func (r *Read) add(batches []byte) {
+	if len(batches) > 0 {
+		r.Batches = append(r.Batches, batches)
+	}
 }

@@ -52,7 +52,7 @@ func (f *fetch) collectStored(ctx context.Context, missed []int) {
 				break
 			}
 		}
-		f.behind = f.behind || s.Offset < s.Bounds.End
+		f.behind = f.behind || s.Offset < s.until
 	}
 }
 
@@ -64,11 +64,11 @@ func (f *fetch) findSpans(ctx context.Context, r catalog.Reader, stored []stored
 	}
 	for i := range stored {
 		s := &stored[i]
-		if s.Bounds = heads[i].bounds(); s.Offset < s.Bounds.Start || s.Offset > s.Bounds.End {
+		if s.see(heads[i], f.limits); s.Offset < s.Bounds.Start || s.Offset > s.Bounds.End {
 			f.fail(s.Read, s.Bounds.outOfRange(s.Offset))
 			continue
 		}
-		if s.Offset == s.Bounds.End {
+		if s.Offset >= s.until {
 			continue
 		}
 		if room < 0 {
@@ -108,6 +108,9 @@ func (f *fetch) chooseExtents(ctx context.Context, stored []storedRead, room int
 				break
 			}
 			for _, e := range extents {
+				if e.base >= s.until {
+					break spans
+				}
 				// An extent of several batches may be worth reading for a part of it.
 				needed := int(e.bytes)
 				if len(s.loads) == 0 && needed <= maxExtentBytes {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxFlushBytes = 8 << 20
+	maxFlushBytes = LargeFrameBytes
 	// maxWritingFlushes keeps the disk busy while one flush waits for its sync.
 	maxWritingFlushes     = 3
 	maxUncommittedFlushes = 64
@@ -47,9 +47,15 @@ func (l *Log) flushAll(started chan<- *flush) {
 		if len(f.appends) == 0 {
 			return
 		}
-		f.target, f.err = l.sink.reserve(context.Background(), f.bytes)
+		first := f.appends[0]
+		if first.alone() {
+			f.target, f.bytes = target{location: location{file: first.file.ID}}, first.file.Size
+		} else {
+			urgent := slices.ContainsFunc(f.appends, func(a *Append) bool { return a.carried != nil })
+			f.target, f.err = l.sink.reserve(context.Background(), f.bytes, urgent)
+		}
 		l.running.Go(func() {
-			if f.err == nil {
+			if f.err == nil && !first.alone() {
 				f.layOut(l.memory.pool)
 				f.err = l.sink.write(f.target, f.buffers())
 			}
@@ -98,7 +104,7 @@ func (f *flush) layOut(pool *buffer.Pool) {
 	if len(small) == 0 {
 		return
 	}
-	slices.SortStableFunc(small, func(a, b *Write) int { return a.partition.compare(b.partition.Partition) })
+	slices.SortStableFunc(small, func(a, b *Write) int { return a.partition.Compare(b.partition.Partition) })
 	p := &piece{buffer: pool.Take(smallBytes)}
 	rest := p.buffer.Padded()
 	for _, w := range small {

@@ -2,6 +2,7 @@ package log
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -34,13 +35,19 @@ type head struct {
 	producers        []producer // the most recent last
 	spilledProducers bool       // others may have keys of their own
 
+	open          []openTransaction
+	abortsEnd     Offset // no transaction was aborted from here on
+	unsavedAborts []Abort
+
+	compaction compaction
+
 	version catalog.Version
 }
 
 func (h *head) clone() *head {
 	next := *h
 	next.extents = append(make([]extent, 0, len(h.extents)+1), h.extents...)
-	next.producers = slices.Clone(h.producers)
+	next.producers, next.open = slices.Clone(h.producers), slices.Clone(h.open)
 	return &next
 }
 
@@ -55,29 +62,44 @@ func (h *head) spilled() Offset {
 // append gives offsets to a batch that is stored at a location, unless its
 // producer sent it before. Either way it returns the batch's base offset.
 func (h *head) append(b batch.Batch, at location, nowMs int64) (base Offset, duplicate bool, err error) {
-	if origin := b.Origin(); origin.Idempotent() {
+	if origin := b.Origin(); b.Control() {
+		h.mark(b, nowMs)
+	} else if origin.Idempotent() {
 		p := h.producer(origin.ProducerID)
 		if base, duplicate = p.find(origin, b.Count()); duplicate {
 			return base, true, nil
 		}
-		if p, err = p.accept(origin, b.Count(), h.end, nowMs); err != nil {
+		open, unfit := h.admit(b)
+		if p, err = p.accept(origin, b.Count(), h.end, nowMs); unfit != nil && !errors.Is(err, ErrStaleEpoch) {
+			return 0, false, unfit
+		} else if err != nil {
 			return 0, false, err
 		}
-		h.remember(p)
+		if h.remember(p); open >= 0 && h.open[open].first == noRecords {
+			h.open[open].first = h.end
+		}
 	}
-	added := summary{h.end, h.end + Offset(b.Span()), int64(len(b)), b.MaxTimestamp(), nowMs}
-	if n := len(h.extents); n > 0 && h.extents[n-1].takes(b, at) {
-		h.extents[n-1].include(added)
-	} else {
-		h.extents = append(h.extents, extent{summary: added, location: at})
-	}
-	last := &h.extents[len(h.extents)-1]
-	last.check = mixChecksum(last.check, b)
+	base, h.extents = h.end, appendBatch(h.extents, b, h.end, at, nowMs)
+	last := h.extents[len(h.extents)-1].summary
 	if h.bytes == 0 || h.oldest.base == last.base {
-		h.oldest = last.summary
+		h.oldest = last
 	}
-	h.end, h.bytes, h.appended = added.end, h.bytes+added.bytes, h.appended+added.bytes
-	return added.base, false, nil
+	if c := &h.compaction; c.count > 0 && c.dirtySince == 0 {
+		c.dirtySince = nowMs
+	}
+	h.end, h.bytes, h.appended = last.end, h.bytes+int64(len(b)), h.appended+int64(len(b))
+	return base, false, nil
+}
+
+// moveTo readies the head for a batch that must have a given base offset. Only an empty partition can skip ahead.
+func (h *head) moveTo(base Offset) error {
+	if base > h.end && h.bytes == 0 {
+		h.floor, h.start, h.end = base, base, base
+	}
+	if base != h.end {
+		return fmt.Errorf("%w: a batch belongs at %d, and the partition ends at %d", ErrOffsetOutOfRange, base, h.end)
+	}
+	return nil
 }
 
 // producer returns what the head knows of a producer, which may be nothing.
@@ -105,6 +127,10 @@ func (h *head) save(b *catalog.Batch, p *partition) {
 		b.Put(p.producerKey(h.producers[0].id), w)
 		h.spilledProducers = true
 	}
+	for _, a := range h.unsavedAborts {
+		b.Put(p.abortKey(a.Marker), a.encode())
+	}
+	h.unsavedAborts = nil
 	b.Put(p.key, h.encode())
 }
 
@@ -120,6 +146,9 @@ func (h *head) encode() []byte {
 	for i := range h.producers {
 		h.producers[i].encode(&w)
 	}
+	encodeOpen(&w, h.open)
+	w.Int(int64(h.abortsEnd))
+	h.compaction.encode(&w)
 	return w
 }
 
@@ -137,6 +166,7 @@ func decodeHead(e catalog.Entry) (*head, error) {
 	for i := range h.producers {
 		h.producers[i] = decodeProducer(r)
 	}
+	h.open, h.abortsEnd, h.compaction = decodeOpen(r), Offset(r.Int()), decodeCompaction(r)
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("the head of %s: %w", partitionOf(e.Key), err)
 	}

@@ -15,6 +15,7 @@ const (
 	headPrefix     = "l/h/"
 	spanPrefix     = "l/s/"
 	producerPrefix = "l/p/"
+	abortPrefix    = "l/a/"
 	holdPrefix     = "l/k/"
 	trimPrefix     = "l/t/"
 	producerIDsKey = "l/producer-ids"

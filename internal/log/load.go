@@ -75,9 +75,12 @@ func planReads(from source, loads []*load) (reads []storeRead) {
 	return reads
 }
 
+// readBytes returns the memory that reads take. One that is too large for memory is spooled.
 func readBytes(reads []storeRead) (total int) {
 	for _, r := range reads {
-		total += buffer.RoundUp(int(r.bytes))
+		if r.bytes <= buffer.MaxHeldBytes {
+			total += buffer.RoundUp(int(r.bytes))
+		}
 	}
 	return total
 }
@@ -91,10 +94,20 @@ func (l *Log) readAll(ctx context.Context, from source, to *loan, reads []storeR
 		group.SetLimit(parallelReads)
 	}
 	for _, r := range reads {
-		b := l.memory.pool.Take(int(r.bytes))
+		var b *buffer.Buffer
+		var err error
+		through := from
+		if r.bytes <= buffer.MaxHeldBytes {
+			b = l.memory.pool.Take(int(r.bytes))
+		} else if b, err = l.spoolFor(ctx, to, int(r.bytes)); err == nil {
+			through = piecewise{from, l.memory.pool}
+		} else {
+			r.loads[0].err = fmt.Errorf("%w: %w", ErrStorage, err) // a read this large is of one extent
+			continue
+		}
 		to.buffers = append(to.buffers, b)
 		group.Go(func() error {
-			r.run(ctx, from, b.Bytes)
+			r.run(ctx, through, b.Bytes)
 			return nil
 		})
 	}

@@ -16,6 +16,7 @@
 //	l/h/P           the head
 //	l/s/P END       the span that ends at offset END
 //	l/p/P PRODUCER  a producer's state that no longer fits the head
+//	l/a/P MARKER    an aborted transaction
 //	l/k/TOPIC       the topic's holds
 //	l/t/TOPIC       rewritten whenever bytes of the topic are freed
 //	l/producer-ids  the next producer id
@@ -42,11 +43,12 @@ type Offset = batch.Offset
 
 // Partition names one partition of one topic.
 type Partition struct {
-	Topic topic.ID
-	Index int32
+	Topic topic.ID `json:"topic"`
+	Index int32    `json:"index"`
 }
 
-func (p Partition) compare(other Partition) int {
+// Compare orders partitions by topic id and then by index.
+func (p Partition) Compare(other Partition) int {
 	return cmp.Or(p.Topic.Compare(other.Topic), cmp.Compare(p.Index, other.Index))
 }
 
@@ -66,8 +68,9 @@ const DefaultMemoryBytes = 256 << 20
 const DefaultFlushInterval = 50 * time.Millisecond
 
 const (
-	defaultSegmentBytes = 128 << 20
-	defaultFoldExtents  = 256
+	defaultSegmentBytes   = 128 << 20
+	defaultCompactionKeys = 800_000 // about 32 MB
+	defaultFoldExtents    = 256
 )
 
 // Config is what a log is built on. The zero value of each number is its default.
@@ -90,6 +93,8 @@ type Config struct {
 	FlushInterval time.Duration
 	// FoldExtents is how many of a partition's extents gather in the catalog before they are folded.
 	FoldExtents int
+	// CompactionKeys is how many keys one pass of compaction holds in memory.
+	CompactionKeys int
 	// Interval is the time between rounds of upkeep.
 	Interval time.Duration
 }
@@ -98,6 +103,7 @@ func (c Config) withDefaults() Config {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.MemoryBytes = cmp.Or(c.MemoryBytes, DefaultMemoryBytes)
 	c.FoldExtents = cmp.Or(c.FoldExtents, defaultFoldExtents)
+	c.CompactionKeys = cmp.Or(c.CompactionKeys, defaultCompactionKeys)
 	c.Interval = cmp.Or(c.Interval, time.Second)
 	c.FlushInterval = cmp.Or(c.FlushInterval, DefaultFlushInterval)
 	if c.Leads == nil {
@@ -163,8 +169,9 @@ func (l *Log) Close(ctx context.Context) error {
 // memory is the budget. Requests on their way in and reads from the store each
 // have a share, and the cache takes whatever they leave.
 type memory struct {
-	pool                       *buffer.Pool
-	writes, largeWrites, reads *buffer.Quota
+	pool                        *buffer.Pool
+	writes, largeWrites, reads  *buffer.Quota
+	spooledWrites, spooledReads *buffer.Quota // of the disk
 }
 
 func newMemory(budget int, evict func() bool) memory {
@@ -173,5 +180,8 @@ func newMemory(budget int, evict func() bool) memory {
 		writes:      buffer.NewQuota(budget * 3 / 10),
 		largeWrites: buffer.NewQuota(budget / 4),
 		reads:       buffer.NewQuota(budget / 4),
+
+		spooledWrites: buffer.NewQuota(maxSpooledBytes),
+		spooledReads:  buffer.NewQuota(maxSpooledBytes),
 	}
 }

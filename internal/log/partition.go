@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -20,6 +21,7 @@ type partition struct {
 	readAt atomic.Int64
 
 	topicVersion catalog.Version // the newest that the committer has seen; its own
+	compactAfter time.Time       // guarded by upkeep's compacting
 	cached       []cachedRun     // guarded by the cache's mutex
 
 	mu      sync.Mutex
@@ -100,6 +102,14 @@ func (all *partitions) get(name Partition) *partition {
 		all.byName[name] = &partition{Partition: name, key: name.headKey()}
 	}
 	return all.byName[name]
+}
+
+func (all *partitions) named(names []Partition) []*partition {
+	ps := make([]*partition, len(names))
+	for i, name := range names {
+		ps[i] = all.get(name)
+	}
+	return ps
 }
 
 func (all *partitions) of(t *topic.Topic) []*partition {

@@ -25,7 +25,7 @@ func (l *Log) purgeDeleted(ctx context.Context) error {
 
 // purge takes the heads first: once they are gone, no edit can add a span.
 func (l *Log) purge(ctx context.Context, id topic.ID) error {
-	for _, prefix := range []string{headPrefix, spanPrefix, producerPrefix, holdPrefix, trimPrefix} {
+	for _, prefix := range []string{headPrefix, spanPrefix, producerPrefix, abortPrefix, holdPrefix, trimPrefix} {
 		keys := catalog.Prefix(topicKey(prefix, id))
 		keys.Limit = keysPerCommit
 		for more := true; more; {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
 )
@@ -16,7 +17,7 @@ func (l *Log) relocate(ctx context.Context, from source, moving map[Partition][]
 	if len(moving) == 0 {
 		return nil
 	}
-	names := slices.SortedFunc(maps.Keys(moving), Partition.compare)
+	names := slices.SortedFunc(maps.Keys(moving), Partition.Compare)
 	var out copier
 	file, err := l.config.Files.Write(ctx, files.Segment, func(w io.Writer) error {
 		out = copier{log: l, from: from, to: w, positions: map[location]int64{}}
@@ -32,11 +33,7 @@ func (l *Log) relocate(ctx context.Context, from source, moving map[Partition][]
 	}
 	// The copy stays open until the last commit, or it could die between two of them.
 	defer l.sink.sealLater(&segment{id: file.ID, size: file.Size})
-	ps := make([]*partition, len(names))
-	for i, name := range names {
-		ps[i] = l.partitions.get(name)
-	}
-	for some := range slices.Chunk(ps, partitionsPerCommit) {
+	for some := range slices.Chunk(l.partitions.named(names), partitionsPerCommit) {
 		err := l.edit(ctx, some, func(e *edit) error { return l.repoint(ctx, e, moving[e.Partition], file, out.positions) })
 		if err != nil {
 			return fmt.Errorf("rewrite segments: %w", err)
@@ -70,7 +67,7 @@ func (c *copier) copy(ctx context.Context, extents []extent) error {
 				c.unreadable = each.err
 				continue
 			}
-			if _, err := c.to.Write(each.data); err != nil {
+			if err := batch.WriteInPieces(c.to, each.data); err != nil {
 				return err
 			}
 			c.positions[each.location], c.written = c.written, c.written+each.bytes

@@ -44,7 +44,10 @@ func (l *Log) visible(ctx context.Context, p Partition) (all *Slice, err error) 
 	err = l.config.Catalog.View(ctx, func(r catalog.Reader) error {
 		heads, err := readHeads(ctx, r, []Partition{p})
 		if err == nil {
-			all, err = l.slice(ctx, r, p, heads[0], heads[0].start, heads[0].end)
+			all, err = l.slice(ctx, r, p, heads[0], Range{From: heads[0].start, To: heads[0].end})
+		}
+		if err == nil {
+			all.uncommitted = true
 		}
 		return err
 	})

@@ -85,7 +85,8 @@ func (s *sink) release(t target, stored bool) {
 	}
 }
 
-func (s *sink) reserve(ctx context.Context, bytes int64) (target, error) {
+// reserve finds a flush its place. Only an urgent one may start a segment in the store's reserve.
+func (s *sink) reserve(ctx context.Context, bytes int64, urgent bool) (target, error) {
 	if s.objects != nil {
 		id, err := s.files.NewID(ctx)
 		return target{location: location{file: id}}, err
@@ -96,7 +97,7 @@ func (s *sink) reserve(ctx context.Context, bytes int64) (target, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current == nil {
-		if err := s.start(ctx, max(bytes, s.segmentBytes)); err != nil {
+		if err := s.start(ctx, max(bytes, s.segmentBytes), urgent); err != nil {
 			return target{}, err
 		}
 	}
@@ -106,8 +107,8 @@ func (s *sink) reserve(ctx context.Context, bytes int64) (target, error) {
 	return t, nil
 }
 
-func (s *sink) start(ctx context.Context, bytes int64) error {
-	if err := s.files.MeasureRoom(); err != nil {
+func (s *sink) start(ctx context.Context, bytes int64, urgent bool) error {
+	if err := s.files.MeasureRoom(); err != nil && !urgent {
 		return err
 	}
 	id, err := s.files.NewID(ctx)

@@ -21,10 +21,13 @@ const (
 type Range struct {
 	Partition int32
 	From, To  Offset
+	// Only narrows the range to the transactional records of Producer.
+	Only     bool
+	Producer int64
 }
 
-// Slice is a range as one catalog snapshot had it. It can be read any number
-// of times, for as long as a pin taken before that snapshot is held.
+// Slice is the committed records of a range, as one catalog snapshot had it.
+// It can be read any number of times, for as long as a pin taken before that snapshot is held.
 type Slice struct {
 	Partition Partition
 	From, To  Offset
@@ -32,6 +35,12 @@ type Slice struct {
 	log   *Log
 	spans []span
 	since int64
+
+	only        *int64 // the one producer whose transactional records it has
+	open        []openTransaction
+	aborts      map[int64][]Abort // by producer, in order
+	uncommitted bool              // it has aborted and undecided records too
+	cachedFrom  Offset            // the cache has earlier batches as they were before compaction
 }
 
 // Slices looks up ranges of a topic in a snapshot. They may begin before
@@ -47,16 +56,20 @@ func (l *Log) Slices(ctx context.Context, r catalog.Reader, id topic.ID, ranges 
 	}
 	found := make([]*Slice, len(ranges))
 	for i, each := range ranges {
-		if found[i], err = l.slice(ctx, r, names[i], heads[i], each.From, each.To); err != nil {
+		if found[i], err = l.slice(ctx, r, names[i], heads[i], each); err != nil {
 			return nil, err
 		}
 	}
 	return found, nil
 }
 
-func (l *Log) slice(ctx context.Context, r catalog.Reader, p Partition, h *head, from, to Offset) (*Slice, error) {
-	s := &Slice{Partition: p, From: from, To: to, log: l, since: math.MinInt64}
-	if from >= to {
+func (l *Log) slice(ctx context.Context, r catalog.Reader, p Partition, h *head, of Range) (*Slice, error) {
+	from, to := of.From, of.To
+	s := &Slice{Partition: p, From: from, To: to, log: l, since: math.MinInt64, open: h.open, cachedFrom: h.compaction.rewritten}
+	if of.Only {
+		s.only = &of.Producer
+	}
+	if from >= to || s.Waiting() {
 		return s, nil
 	}
 	if from < h.floor || to > h.end {
@@ -70,7 +83,14 @@ func (l *Log) slice(ctx context.Context, r catalog.Reader, p Partition, h *head,
 			break
 		}
 	}
-	return s, nil
+	aborts, err := readAborts(ctx, r, p, h, from, to)
+	if len(aborts) > 0 {
+		s.aborts = map[int64][]Abort{}
+	}
+	for _, a := range aborts {
+		s.aborts[a.Producer] = append(s.aborts[a.Producer], a)
+	}
+	return s, err
 }
 
 // Bytes estimates how many stored bytes the slice has.
@@ -98,6 +118,9 @@ func (s *Slice) Records(ctx context.Context) iter.Seq2[*batch.Record, error] {
 				yield(nil, err)
 				return
 			}
+			if !s.shows(b.Batch) {
+				continue
+			}
 			for record, err := range b.Records() {
 				if inside := err != nil || s.From <= record.Offset && record.Offset < s.To; inside && !yield(record, err) || err != nil {
 					return
@@ -107,27 +130,33 @@ func (s *Slice) Records(ctx context.Context) iter.Seq2[*batch.Record, error] {
 	}
 }
 
-// batches yields the batches that overlap the slice, each valid until the next.
-func (s *Slice) batches(ctx context.Context) iter.Seq2[batch.Batch, error] {
-	return func(yield func(batch.Batch, error) bool) {
+// storedBatch is a batch and when its extent was appended.
+type storedBatch struct {
+	batch.Batch
+	appendedAt int64
+}
+
+// batches yields the batches of any kind that overlap the slice, each valid until the next.
+func (s *Slice) batches(ctx context.Context) iter.Seq2[storedBatch, error] {
+	return func(yield func(storedBatch, error) bool) {
 		var lent loan
 		defer s.log.cache.takeBack(&lent)
 		for step, err := range s.steps(ctx) {
 			var runs [][]byte
 			if s.log.cache.takeBack(&lent); err == nil {
-				runs, err = s.log.readExtents(ctx, &lent, s.Partition, step)
+				runs, err = s.readExtents(ctx, &lent, step)
 			}
-			for _, data := range runs {
+			for i, data := range runs {
 				for len(data) > 0 {
-					var b batch.Batch
-					b, data, _ = batch.Cut(data) // the framing has been checked
+					b := storedBatch{appendedAt: step[i].appendedAt}
+					b.Batch, data, _ = batch.Cut(data) // the framing has been checked
 					if s.wants(summary{base: b.BaseOffset(), end: b.EndOffset(), maxTimestamp: b.MaxTimestamp()}) && !yield(b, nil) {
 						return
 					}
 				}
 			}
 			if err != nil {
-				yield(nil, fmt.Errorf("read partition %d: %w", s.Partition.Index, err))
+				yield(storedBatch{}, fmt.Errorf("read partition %d: %w", s.Partition.Index, err))
 				return
 			}
 		}
@@ -138,30 +167,42 @@ func (s *Slice) wants(run summary) bool {
 	return run.end > s.From && run.base < s.To && run.maxTimestamp >= s.since
 }
 
-// steps yields the slice's extents, as many at a time as are read together.
-func (s *Slice) steps(ctx context.Context) iter.Seq2[[]extent, error] {
-	return func(yield func([]extent, error) bool) {
-		var step []extent
-		var bytes, limit int64 = 0, firstStepBytes
+// extents yields the slice's extents in order.
+func (s *Slice) extents(ctx context.Context) iter.Seq2[extent, error] {
+	return func(yield func(extent, error) bool) {
 		for _, each := range s.spans {
 			if !s.wants(each.summary) {
 				continue
 			}
 			extents, err := s.log.extentsFrom(ctx, each, s.From)
 			if err != nil {
-				yield(nil, err)
+				yield(extent{}, err)
 				return
 			}
 			for _, e := range extents {
-				if s.wants(e.summary) {
-					step, bytes = append(step, e), bytes+e.bytes
+				if s.wants(e.summary) && !yield(e, nil) {
+					return
 				}
-				if bytes >= limit {
-					if !yield(step, ctx.Err()) {
-						return
-					}
-					step, bytes, limit = step[:0], 0, min(4*limit, maxStepBytes)
+			}
+		}
+	}
+}
+
+// steps yields the slice's extents, as many at a time as are read together.
+func (s *Slice) steps(ctx context.Context) iter.Seq2[[]extent, error] {
+	return func(yield func([]extent, error) bool) {
+		var step []extent
+		var bytes, limit int64 = 0, firstStepBytes
+		for e, err := range s.extents(ctx) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if step, bytes = append(step, e), bytes+e.bytes; bytes >= limit {
+				if !yield(step, ctx.Err()) {
+					return
 				}
+				step, bytes, limit = step[:0], 0, min(4*limit, maxStepBytes)
 			}
 		}
 		yield(step, ctx.Err())
@@ -170,8 +211,9 @@ func (s *Slice) steps(ctx context.Context) iter.Seq2[[]extent, error] {
 
 // readExtents returns the extents' batches in order, from the cache or the
 // store. With an error it returns those that come before it.
-func (l *Log) readExtents(ctx context.Context, to *loan, name Partition, extents []extent) (runs [][]byte, _ error) {
-	p := l.partitions.get(name)
+func (s *Slice) readExtents(ctx context.Context, to *loan, extents []extent) (runs [][]byte, _ error) {
+	l := s.log
+	p := l.partitions.get(s.Partition)
 	loads := make([]load, len(extents))
 	var missed []*load
 	for i, e := range extents {
@@ -180,6 +222,9 @@ func (l *Log) readExtents(ctx context.Context, to *loan, name Partition, extents
 		l.cache.lend(to, p, e.base, func(run cachedRun) Offset {
 			if each.data != nil {
 				return e.end
+			}
+			if e.base < s.cachedFrom {
+				return e.base
 			}
 			if each.data = run.cut(e); each.data == nil {
 				return e.base

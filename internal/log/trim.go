@@ -65,7 +65,7 @@ func (l *Log) trim(ctx context.Context, id topic.ID, ps []*partition, now time.T
 			}
 		}
 		// One partition's damaged index must not keep the others from being trimmed.
-		failure = errors.Join(failure, l.trimPartition(ctx, e, retention{settings, held.limit(e.Index), now.UnixMilli()}))
+		failure = errors.Join(failure, l.trimPartition(ctx, e, retention{settings, held.limit(e.Index), now.UnixMilli()}), e.dropFreedAborts(ctx))
 		if e.changed {
 			freed = append(freed, e.partition)
 		}

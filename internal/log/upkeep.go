@@ -29,11 +29,13 @@ type upkeep struct {
 	rounds   int
 	finished atomic.Int64 // when, by the log's clock, a round last ended with no failure
 
+	compacting sync.Mutex
+
 	rewriting sync.Mutex
 	rewriter  rewriter
 }
 
-// startUpkeep runs rewriting apart, so that a long copy does not hold up retention.
+// startUpkeep runs compaction and rewriting apart, so that a long copy does not hold up retention.
 func (l *Log) startUpkeep(ctx context.Context) {
 	every := func(what string, job func(context.Context, time.Time) error) {
 		l.running.Go(func() {
@@ -41,12 +43,13 @@ func (l *Log) startUpkeep(ctx context.Context) {
 		})
 	}
 	every("keep up the log", l.keepIndex)
+	every("compact the log", l.compactAll)
 	every("reclaim space in the log", l.keepSpace)
 }
 
 // Upkeep does one round of upkeep as of a time. It runs by itself; calling it only saves waiting.
 func (l *Log) Upkeep(ctx context.Context, now time.Time) error {
-	return errors.Join(l.keepIndex(ctx, now), l.keepSpace(ctx, now))
+	return errors.Join(l.keepIndex(ctx, now), l.compactAll(ctx, now), l.keepSpace(ctx, now))
 }
 
 func (l *Log) keepIndex(ctx context.Context, now time.Time) error {

@@ -19,7 +19,7 @@ func TestRetentionByTimeFreesTheDisk(t *testing.T) {
 	f.settle(50 * time.Minute)
 	check.Equal(t, "start before its time", f.bounds(orders).Start, 0)
 	f.settle(61 * time.Minute)
-	check.Equal(t, "bounds", f.bounds(orders), log.Bounds{Start: 100, End: 100, Appended: f.bounds(orders).Appended})
+	check.Equal(t, "bounds", f.bounds(orders), log.Bounds{Start: 100, End: 100, Stable: 100, Appended: f.bounds(orders).Appended})
 	check.Equal(t, "stored bytes", f.storedBytes("log")+f.storedBytes("index"), 0)
 	check.Equal(t, "next offset", f.Append(orders, 0, record("next")), 100)
 }

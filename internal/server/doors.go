@@ -13,6 +13,7 @@ import (
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/httpapi"
 	"github.com/penstock-io/penstock/internal/kafka"
+	"github.com/penstock-io/penstock/internal/txn"
 )
 
 const (
@@ -26,8 +27,10 @@ func (s *Server) serveKafka(context.Context) error {
 		Catalog: s.catalog, Topics: s.topics, Router: s.cluster, Logger: c.Logger,
 		InitialRebalanceDelay: c.GroupInitialDelay, OffsetRetention: c.OffsetRetention,
 	})
+	transactions := txn.Open(txn.Config{Catalog: s.catalog, Topics: s.topics, Log: s.log, Groups: groups, Logger: c.Logger, Leads: s.cluster.Leads})
+	s.callOnStop(transactions.Close)
 	s.kafka = kafka.New(kafka.Config{
-		Cluster: s.cluster, Topics: s.topics, Log: s.log, Ingest: s.ingest, Groups: groups, Store: s.store,
+		Cluster: s.cluster, Topics: s.topics, Log: s.log, Ingest: s.ingest, Groups: groups, Transactions: transactions, Store: s.store,
 		AutoCreateTopics: c.AutoCreateTopics, Logger: c.Logger,
 		Quotas: s.quotas, InitialRebalanceDelay: c.GroupInitialDelay, OffsetRetention: c.OffsetRetention,
 	})

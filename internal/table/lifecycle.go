@@ -49,13 +49,12 @@ func create(ctx context.Context, r catalog.Reader, source *topic.Topic, b *catal
 
 // save adds the state, and the hold that goes with it, to b.
 func (s state) save(ctx context.Context, r catalog.Reader, b *catalog.Batch) error {
-	written := offsetsOf(s.Written)
-	if written.reach(s.Backfill) {
+	if offsetsOf(s.Written).reach(s.Backfill) {
 		s.Backfill = nil
 	}
 	b.Check(stateKey(s.Name), s.version)
 	b.Put(stateKey(s.Name), codec.Marshal(format, s))
-	return log.SetHold(ctx, r, b, s.Topic, s.ID.holdName(), written)
+	return log.SetHold(ctx, r, b, s.Topic, s.ID.holdName(), s.held())
 }
 
 // drop ends a table, and leaves its files for purge.

@@ -44,6 +44,8 @@ type state struct {
 	Topic topic.ID `json:"topic"`
 	// Written is where each partition's tail begins. Those it lacks begin at zero.
 	Written []position `json:"written"`
+	// Pending is the stretches before Written in which a transaction was still open.
+	Pending []pending `json:"pending,omitempty"`
 	// Backfill is where the log ended when the table was made, until the files get there.
 	Backfill offsets `json:"backfill,omitempty"`
 	// WriteOuts numbers the table's files.

@@ -43,12 +43,12 @@ func (t *Tables) view(ctx context.Context, r catalog.Reader, name string) (*view
 		v.tooLong = true
 		return v, nil
 	}
-	if v.slices, err = t.Log.Slices(ctx, r, s.Topic, tail.split(partBytes)); err != nil {
+	if v.slices, err = t.Log.Slices(ctx, r, s.Topic, s.withPending(tail.split(partBytes))); err != nil {
 		return nil, err
 	}
 	v.unchecked = v.slices
 	if settled := v.keeper.settled.get(v.contents); settled != nil {
-		v.unchecked, err = t.Log.Slices(ctx, r, s.Topic, tail.after(settled).split(partBytes))
+		v.unchecked, err = t.Log.Slices(ctx, r, s.Topic, s.withPending(tail.after(settled).split(partBytes)))
 	}
 	return v, err
 }
@@ -67,8 +67,19 @@ func (v *view) tailIsReadable(ctx context.Context) (bool, error) {
 			return false, nil
 		}
 	}
-	v.keeper.settled.advance(v.contents, v.tail.ends())
+	v.keeper.settled.advance(v.contents, v.stable())
 	return true, nil
+}
+
+// stable returns how far the tail has no open transaction, whose rows may yet need new columns.
+func (v *view) stable() offsets {
+	ends := v.tail.ends()
+	for _, s := range v.slices {
+		for _, r := range s.Undecided(s.To) {
+			ends[r.Partition] = min(ends[r.Partition], r.From)
+		}
+	}
+	return ends
 }
 
 // writeOut returns once the view's whole tail is in files, or the table is gone.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
@@ -36,13 +37,13 @@ func (k *keeper) writeOut(ctx context.Context, id tableID, target offsets, input
 
 	c := &chunk{tables: k.tables, inputBytes: max(inputBytes, 1)}
 	err = k.tables.Catalog.View(ctx, func(r catalog.Reader) error { return c.choose(ctx, r, k.name, target) })
-	if err != nil || c.state.ID != id || len(c.ranges) == 0 {
+	if err != nil || c.state.ID != id || !slices.ContainsFunc(c.slices, isDecided) {
 		return err == nil, err
 	}
 	if err := c.write(ctx); err != nil {
 		return false, err
 	}
-	if err = c.commit(ctx); err != nil {
+	if err = c.commit(ctx); err != nil || c.file.Rows == 0 {
 		k.tables.Files.Discard(c.file.File)
 	}
 	if errors.Is(err, errOvertaken) {
@@ -74,7 +75,7 @@ func (c *chunk) choose(ctx context.Context, r catalog.Reader, name string, targe
 	if c.schema, err = readSchema(ctx, r, c.state.ID); err != nil {
 		return err
 	}
-	c.ranges = c.tail.front(c.inputBytes, target)
+	c.ranges = c.state.withPending(c.tail.front(c.inputBytes, target))
 	c.slices, err = c.tables.Log.Slices(ctx, r, c.state.Topic, c.ranges)
 	return err
 }
@@ -84,25 +85,17 @@ func (c *chunk) choose(ctx context.Context, r catalog.Reader, name string, targe
 func (c *chunk) messages(ctx context.Context) iter.Seq2[*column.Message, error] {
 	return func(yield func(*column.Message, error) bool) {
 		left := c.inputBytes
-		for m, err := range messages(ctx, c.slices) {
-			if err == nil && left <= 0 {
-				c.cut(m.Partition, log.Offset(m.Offset))
-				return
+		for i := range c.slices {
+			for m, err := range messages(ctx, c.slices[i:i+1]) {
+				if err == nil && left <= 0 {
+					c.ranges[i].To, c.ranges = log.Offset(m.Offset), c.ranges[:i+1]
+					return
+				}
+				if !yield(m, err) || err != nil {
+					return
+				}
+				left -= int64(rowBytes + len(m.Key) + len(m.Value))
 			}
-			if !yield(m, err) || err != nil {
-				return
-			}
-			left -= int64(rowBytes + len(m.Key) + len(m.Value))
-		}
-	}
-}
-
-func (c *chunk) cut(partition int32, offset log.Offset) {
-	for i, r := range c.ranges {
-		if r.Partition == partition {
-			c.ranges[i].To = offset
-			c.ranges = c.ranges[:i+1]
-			return
 		}
 	}
 }
@@ -141,20 +134,38 @@ func (c *chunk) encode(ctx context.Context, out io.Writer) error {
 	return w.Close()
 }
 
-// commit moves the file, the schema, the offsets and the hold together.
-func (c *chunk) commit(ctx context.Context) error {
+// next returns the table's state once the chunk's ranges are written out.
+func (c *chunk) next() state {
 	next := c.state
 	next.WriteOuts++
-	next.Written = make([]position, len(c.tail))
+	next.Written, next.Pending = make([]position, len(c.tail)), nil
 	for partition, s := range c.tail {
 		next.Written[partition] = s.from
 	}
-	for _, r := range c.ranges {
-		next.Written[r.Partition] = c.tail[r.Partition].at(r.To)
+	for i, r := range c.ranges {
+		for _, undecided := range c.slices[i].Undecided(r.To) {
+			next.Pending = addPending(next.Pending, undecided)
+		}
+		if !r.Only {
+			next.Written[r.Partition] = c.tail[r.Partition].at(r.To)
+		} else if whole := c.state.Pending[i]; r.To < whole.To {
+			whole.From = r.To
+			next.Pending = append(next.Pending, whole)
+		}
 	}
+	if reached := len(c.ranges); reached < len(c.state.Pending) {
+		next.Pending = append(next.Pending, c.state.Pending[reached:]...)
+	}
+	return next
+}
 
+// commit moves the file, the schema, the offsets and the hold together.
+func (c *chunk) commit(ctx context.Context) error {
+	next := c.next()
 	var writes catalog.Batch
-	writes.Put(next.ID.fileKey(next.WriteOuts), codec.Marshal(format, c.file))
+	if c.file.Rows > 0 {
+		writes.Put(next.ID.fileKey(next.WriteOuts), codec.Marshal(format, c.file))
+	}
 	if c.newSchema {
 		writes.Put(next.ID.schemaKey(), codec.Marshal(format, c.schema))
 	}
@@ -167,8 +178,9 @@ func (c *chunk) commit(ctx context.Context) error {
 		if current.Version != next.version {
 			return errOvertaken
 		}
-		change.Include(&writes)
-		change.Add(c.file.File)
+		if change.Include(&writes); c.file.Rows > 0 {
+			change.Add(c.file.File)
+		}
 		return next.save(ctx, r, &change.Batch)
 	})
 	return err

@@ -56,14 +56,19 @@ func TestSettings(t *testing.T) {
 	check.Equal(t, "defaults", create(t, r, "plain").Settings, topic.Settings{
 		Retention: 7 * 24 * time.Hour, RetentionBytes: -1, Delete: true, MaxMessageBytes: 1048588,
 		TimestampBeforeMax: math.MaxInt64, TimestampAfterMax: math.MaxInt64, TableBackpressure: true,
+		Compression: "producer", Compaction: topic.Compaction{MaxLag: math.MaxInt64, TombstoneLife: 24 * time.Hour, DirtyRatio: 0.5, SegmentBytes: 1 << 30, SegmentAge: 7 * 24 * time.Hour},
 	})
 	tuned := create(t, r, "tuned",
 		"retention.ms=9223372036854775806", "retention.bytes= +100 ", "cleanup.policy=compact", "max.message.bytes=10",
 		"message.timestamp.type=LogAppendTime", "message.timestamp.difference.max.ms=5", "message.timestamp.after.max.ms=7",
-		"table.format=json", "table.backpressure=FALSE")
+		"table.format=json", "table.backpressure=FALSE", "compression.type=lz4", "min.compaction.lag.ms=1",
+		"max.compaction.lag.ms=2", "delete.retention.ms=3", "min.cleanable.dirty.ratio=0.25", "segment.bytes=50", "segment.ms=6")
 	check.Equal(t, "tuned", tuned.Settings, topic.Settings{
 		Retention: math.MaxInt64, RetentionBytes: 100, Compact: true, MaxMessageBytes: 10, LogAppendTime: true,
 		TimestampBeforeMax: 5 * time.Millisecond, TimestampAfterMax: 7 * time.Millisecond, TableFormat: "json",
+		Compression: "lz4", Compaction: topic.Compaction{
+			MinLag: time.Millisecond, MaxLag: 2 * time.Millisecond, TombstoneLife: 3 * time.Millisecond, DirtyRatio: 0.25, SegmentBytes: 50, SegmentAge: 6 * time.Millisecond,
+		},
 	})
 	check.Equal(t, "-1 is for ever", create(t, r, "kept", "retention.ms=-1").Settings.Retention < 0, true)
 }

@@ -15,16 +15,20 @@ const (
 var definitions = []Config{
 	{
 		Name: "cleanup.policy", Default: "delete", Domain: cleanupPolicy, Synonym: "log.cleanup.policy",
-		Effect: "With delete, retention removes old records. Nothing is compacted: compact alone keeps every record.",
+		Effect: "With delete, retention removes old records. With compact, a record is removed once a later one has its key.",
 	},
 	{Name: "compression.gzip.level", Default: "-1", Domain: gzipLevel, Synonym: "compression.gzip.level"},
 	{Name: "compression.lz4.level", Default: "9", Domain: intBetween(1, 17), Synonym: "compression.lz4.level"},
 	{
 		Name: "compression.type", Default: "producer", Synonym: "compression.type",
 		Domain: oneOf("producer", "uncompressed", "gzip", "snappy", "lz4", "zstd"),
+		Effect: "The codec that batches are stored in. producer keeps each as it was sent.",
 	},
 	{Name: "compression.zstd.level", Default: "3", Domain: intBetween(-131072, 22), Synonym: "compression.zstd.level"},
-	{Name: "delete.retention.ms", Default: "86400000", Domain: longFrom(0), Synonym: "log.cleaner.delete.retention.ms"},
+	{
+		Name: "delete.retention.ms", Default: "86400000", Domain: longFrom(0), Synonym: "log.cleaner.delete.retention.ms",
+		Effect: "How long a tombstone stays once compaction has removed what it deletes.",
+	},
 	{Name: "errors.deadletterqueue.group.enable", Default: "false", Domain: boolean},
 	{Name: "file.delete.delay.ms", Default: "60000", Domain: longFrom(0), Synonym: "log.segment.delete.delay.ms"},
 	{Name: "flush.messages", Default: maxLong, Domain: longFrom(1), Synonym: "log.flush.interval.messages"},
@@ -35,7 +39,10 @@ var definitions = []Config{
 	{Name: "leader.replication.throttled.replicas", Domain: replicaList},
 	{Name: "local.retention.bytes", Default: "-2", Domain: longFrom(-2), Synonym: "log.local.retention.bytes"},
 	{Name: "local.retention.ms", Default: "-2", Domain: longFrom(-2), Synonym: "log.local.retention.ms"},
-	{Name: "max.compaction.lag.ms", Default: maxLong, Domain: longFrom(1), Synonym: "log.cleaner.max.compaction.lag.ms"},
+	{
+		Name: "max.compaction.lag.ms", Default: maxLong, Domain: longFrom(1), Synonym: "log.cleaner.max.compaction.lag.ms",
+		Effect: "The age at which records are compacted, however few they are.",
+	},
 	{Name: "max.decompressed.message.bytes", Default: "2147483639", Domain: intFrom(1)},
 	{
 		Name: "max.message.bytes", Default: "1048588", Domain: intFrom(0), Synonym: "message.max.bytes",
@@ -59,8 +66,14 @@ var definitions = []Config{
 		Name: "message.timestamp.type", Default: "CreateTime", Domain: oneOf("CreateTime", "LogAppendTime"), Synonym: "log.message.timestamp.type",
 		Effect: "Whether a record has its producer's timestamp or the time of its append.",
 	},
-	{Name: "min.cleanable.dirty.ratio", Default: "0.5", Domain: ratio, Synonym: "log.cleaner.min.cleanable.ratio"},
-	{Name: "min.compaction.lag.ms", Default: "0", Domain: longFrom(0), Synonym: "log.cleaner.min.compaction.lag.ms"},
+	{
+		Name: "min.cleanable.dirty.ratio", Default: "0.5", Domain: ratio, Synonym: "log.cleaner.min.cleanable.ratio",
+		Effect: "The share of a partition that must be new before it is compacted again.",
+	},
+	{
+		Name: "min.compaction.lag.ms", Default: "0", Domain: longFrom(0), Synonym: "log.cleaner.min.compaction.lag.ms",
+		Effect: "The age under which a record is not compacted.",
+	},
 	{Name: "min.insync.replicas", Default: "1", Domain: intFrom(1), Synonym: "min.insync.replicas"},
 	{Name: "preallocate", Default: "false", Domain: boolean, Synonym: "log.preallocate"},
 	{Name: "remote.copy.lag.bytes", Default: "-1", Domain: longFrom(-1), Synonym: "log.remote.copy.lag.bytes"},
@@ -76,10 +89,16 @@ var definitions = []Config{
 		Name: "retention.ms", Default: "604800000", Domain: longFrom(-1), Synonym: "log.retention.ms",
 		Effect: "The age past which records are removed. -1 keeps them for ever.",
 	},
-	{Name: "segment.bytes", Default: "1073741824", Domain: intFrom(14), Synonym: "log.segment.bytes"},
+	{
+		Name: "segment.bytes", Default: "1073741824", Domain: intFrom(14), Synonym: "log.segment.bytes",
+		Effect: "How many new bytes, up to 128 MiB, start a compaction.",
+	},
 	{Name: "segment.index.bytes", Default: "10485760", Domain: intFrom(4), Synonym: "log.index.size.max.bytes"},
 	{Name: "segment.jitter.ms", Default: "0", Domain: longFrom(0), Synonym: "log.roll.jitter.ms"},
-	{Name: "segment.ms", Default: "604800000", Domain: longFrom(1), Synonym: "log.roll.ms"},
+	{
+		Name: "segment.ms", Default: "604800000", Domain: longFrom(1), Synonym: "log.roll.ms",
+		Effect: "How old the first new record must be to start a compaction of fewer bytes.",
+	},
 	{
 		Name: "table.backpressure", Default: "true", Domain: boolean,
 		Effect: "Whether producers are slowed to the pace of the topic's table when it falls behind.",

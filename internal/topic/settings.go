@@ -13,13 +13,36 @@ type Settings struct {
 	Retention       time.Duration // negative: for ever
 	RetentionBytes  int64         // of each partition; negative: no limit
 	Delete, Compact bool          // cleanup.policy; retention applies only with Delete
+	Compaction      Compaction
 
+	Compression                           string // compression.type
 	MaxMessageBytes                       int
 	LogAppendTime                         bool
 	TimestampBeforeMax, TimestampAfterMax time.Duration
 
 	TableFormat       string // FormatJSON, or empty for no table
 	TableBackpressure bool
+}
+
+// Compaction is the settings that apply with Compact.
+type Compaction struct {
+	MinLag, MaxLag, TombstoneLife time.Duration
+	DirtyRatio                    float64
+	// Records are not compacted until there are this many bytes of them, or the first is this old.
+	SegmentBytes int64
+	SegmentAge   time.Duration
+}
+
+func compactionOf(v values) Compaction {
+	ratio, _ := strconv.ParseFloat(v.text("min.cleanable.dirty.ratio"), 64) // checked when it was set
+	return Compaction{
+		MinLag:        milliseconds(v.number("min.compaction.lag.ms")),
+		MaxLag:        milliseconds(v.number("max.compaction.lag.ms")),
+		TombstoneLife: milliseconds(v.number("delete.retention.ms")),
+		DirtyRatio:    ratio,
+		SegmentBytes:  v.number("segment.bytes"),
+		SegmentAge:    milliseconds(v.number("segment.ms")),
+	}
 }
 
 func settingsOf(v values) Settings {
@@ -29,6 +52,8 @@ func settingsOf(v values) Settings {
 		RetentionBytes:     v.number("retention.bytes"),
 		Delete:             slices.Contains(policy, "delete"),
 		Compact:            slices.Contains(policy, "compact"),
+		Compaction:         compactionOf(v),
+		Compression:        v.text("compression.type"),
 		MaxMessageBytes:    int(v.number("max.message.bytes")),
 		LogAppendTime:      v.text("message.timestamp.type") == "LogAppendTime",
 		TimestampBeforeMax: v.timestampLimit("message.timestamp.before.max.ms"),

@@ -92,15 +92,5 @@ func (e *Env) Write(to *topic.Topic, partition int32, b batch.Batch) log.Write {
 
 // Submit copies the writes' batches into a frame and submits them.
 func Submit(l *log.Log, stream *log.Stream, writes []log.Write) *log.Append {
-	size := 0
-	for _, w := range writes {
-		size += len(w.Batch)
-	}
-	frame := check.Must(l.NewFrame(context.Background(), size))
-	rest := frame.Bytes()
-	for i := range writes {
-		n := copy(rest, writes[i].Batch)
-		writes[i].Batch, rest = rest[:n:n], rest[n:]
-	}
-	return stream.Submit(frame, writes)
+	return stream.Submit(check.Must(l.FrameOf(context.Background(), writes)), writes)
 }
