@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/penstock-io/penstock/internal/topic"
+	"github.com/penstock-io/penstock/internal/txn"
 )
 
 // checkBrokerName refuses, as Kafka does, to speak for another broker.
@@ -59,6 +60,9 @@ func (s *Server) brokerConfigEntries(c *client) (entries []configEntry) {
 	add(fixed, "offsets.topic.replication.factor", topic.Int, 1)
 	add(fixed, "process.roles", topic.List, "broker")
 	add(fixed, "socket.request.max.bytes", topic.Int, maxProduceBytes)
+	add(fixed, "transaction.max.timeout.ms", topic.Int, txn.MaxTimeout.Milliseconds())
+	add(fixed, "transaction.state.log.min.isr", topic.Int, 1)
+	add(fixed, "transaction.state.log.replication.factor", topic.Int, 1)
 	for c := range topic.Configs() {
 		if c.Synonym != "" {
 			add(fixed, c.Synonym, c.Type, c.Default)

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/penstock-io/penstock/internal/ingest"
+	"github.com/penstock-io/penstock/internal/quota"
 )
 
 const (
@@ -44,7 +45,7 @@ type conn struct {
 
 func newConn(s *Server, listener string, socket net.Conn) *conn {
 	c := &conn{server: s, socket: socket, reader: bufio.NewReaderSize(socket, readBufferBytes), stream: s.Ingest.NewStream()}
-	c.client.Listener = listener
+	c.client.Listener, c.client.User = listener, quota.Anonymous
 	c.client.Host, _, _ = net.SplitHostPort(socket.RemoteAddr().String())
 	c.client.localHost, _, _ = net.SplitHostPort(socket.LocalAddr().String())
 	c.ending, c.end = context.WithCancelCause(s.draining)
@@ -61,6 +62,7 @@ func (c *conn) run() {
 		if err := c.serveNext(ctx); err != nil {
 			c.end(err)
 		}
+		c.client.sitOutThrottle(c.ending)
 	}
 	if c.unanswered.Wait(); c.producing != nil {
 		close(c.producing)

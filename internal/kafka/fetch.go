@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/quota"
 )
 
 const (
@@ -24,50 +24,57 @@ const (
 // fetchResponse is a reply whose batches are lent by the log until it is sent.
 type fetchResponse struct {
 	kmsg.FetchResponse
-	topics  []kmsg.FetchRequestTopic
+	topics  []fetchedTopic
 	reads   []log.Read // of all the topics, in order
 	release func()
 }
 
-// fetch serves Fetch v4-18. It declines sessions, so every request names all its partitions.
+// fetch serves Fetch v4-18, in a session if the consumer asks for one and there is room.
 func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Response {
-	if req.SessionEpoch > 0 {
-		return &kmsg.FetchResponse{Version: req.Version, ErrorCode: kerr.FetchSessionIDNotFound.Code}
+	session, err := s.sessions.begin(req, time.Now())
+	if err != nil {
+		return &kmsg.FetchResponse{Version: req.Version, ErrorCode: wireCode(err)}
 	}
-	resp := &fetchResponse{FetchResponse: kmsg.FetchResponse{Version: req.Version}, topics: req.Topics}
-	count := 0
-	for _, t := range req.Topics {
-		count += len(t.Partitions)
+	defer s.sessions.end(session)
+	consumer := clientFrom(ctx)
+	limits := log.Limits{
+		MaxBytes:  min(int(req.MaxBytes), s.fetchRoom(consumer)),
+		MaxWait:   min(time.Duration(req.MaxWaitMillis)*time.Millisecond, idleTimeout),
+		Committed: req.IsolationLevel == readCommitted,
 	}
-	resp.reads = make([]log.Read, 0, count)
-	router := s.routerOf(clientFrom(ctx))
-	for _, t := range req.Topics {
-		var found lookup
-		if req.Version >= firstFetchWithTopicIDs {
-			found = s.lookUpID(ctx, t.TopicID)
-		} else {
-			found = s.lookUp(ctx, t.Topic)
-		}
-		for i := range t.Partitions {
-			asked := &t.Partitions[i]
-			p, err := found.partition(ctx, asked.Partition)
-			if err == nil {
-				err = router.fetchFrom(found.topic, asked.Partition, req.Rack)
-			}
-			resp.reads = append(resp.reads, log.Read{Partition: p, Offset: log.Offset(asked.FetchOffset), MaxBytes: int(asked.PartitionMaxBytes), Err: err})
-		}
-	}
-	limits := log.Limits{MaxBytes: int(min(req.MaxBytes, maxFetchBytes)), MaxWait: min(time.Duration(req.MaxWaitMillis)*time.Millisecond, idleTimeout)}
-	limits.Committed = req.IsolationLevel == readCommitted
 	limits.MinBytes = min(int(req.MinBytes), limits.MaxBytes)
-	resp.release = s.Log.Fetch(s.draining, resp.reads, limits)
+	resp := &fetchResponse{FetchResponse: kmsg.FetchResponse{Version: req.Version, SessionID: session.id}}
+	resp.release = s.Log.Fetch(s.draining, s.addressReads(ctx, req, session), limits)
+	resp.topics, resp.reads = session.news()
 	s.reportDamage(ctx, resp.reads)
 	var sent int64
 	for i := range resp.reads {
 		sent += int64(resp.reads[i].Bytes)
 	}
 	s.Traffic.OutBytes.Add(sent)
+	resp.ThrottleMillis = s.throttle(consumer, quota.Consume, sent)
 	return resp
+}
+
+// addressReads returns a read for each of a session's partitions, with an error if it cannot be served here.
+func (s *Server) addressReads(ctx context.Context, req *kmsg.FetchRequest, session *fetchSession) []log.Read {
+	reads, router := session.blankReads(), s.routerOf(clientFrom(ctx))
+	var found lookup
+	for i, asked := range session.partitions {
+		switch {
+		case i > 0 && asked.fetchTopic == session.partitions[i-1].fetchTopic:
+		case req.Version >= firstFetchWithTopicIDs:
+			found = s.lookUpID(ctx, asked.id)
+		default:
+			found = s.lookUp(ctx, asked.name)
+		}
+		p, err := found.partition(ctx, asked.index)
+		if err == nil {
+			err = router.fetchFrom(found.topic, asked.index, req.Rack)
+		}
+		reads[i] = log.Read{Partition: p, Offset: asked.offset, MaxBytes: int(asked.maxBytes), Err: err}
+	}
+	return reads
 }
 
 // reportDamage logs what a Fetch reply has no room to say.
@@ -85,24 +92,24 @@ func (s *Server) reportDamage(ctx context.Context, reads []log.Read) {
 }
 
 func (f *fetchResponse) encode(e *replyEncoder) {
-	e.int32(0) // throttle time
+	e.int32(f.ThrottleMillis)
 	if f.Version >= 7 {
-		e.int16(0) // error code
-		e.int32(0) // session id
+		e.int16(f.ErrorCode)
+		e.int32(f.SessionID)
 	}
 	e.length(len(f.topics))
 	reads := f.reads
 	for _, t := range f.topics {
 		if f.Version >= firstFetchWithTopicIDs {
-			e.head = append(e.head, t.TopicID[:]...)
+			e.head = append(e.head, t.id[:]...)
 		} else {
-			e.string(t.Topic)
+			e.string(t.name)
 		}
-		e.length(len(t.Partitions))
-		for i := range t.Partitions {
+		e.length(t.partitions)
+		for i := range t.partitions {
 			f.encodePartition(e, &reads[i])
 		}
-		reads = reads[len(t.Partitions):]
+		reads = reads[t.partitions:]
 		e.endStruct()
 	}
 	e.endStruct()

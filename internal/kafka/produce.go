@@ -9,6 +9,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/quota"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -20,6 +21,7 @@ type production struct {
 	topics          []producedTopic
 	writes          []log.Write // of all the topics, in order
 	received        time.Time
+	throttleMillis  int32
 	append          *log.Append
 }
 
@@ -38,6 +40,7 @@ func (c *conn) produce(h header) error {
 		return err
 	}
 	c.server.Traffic.InBytes.Add(int64(h.bodyBytes))
+	p.throttleMillis = c.server.throttle(&c.client, quota.Produce, int64(h.bodyBytes))
 	c.screen(p)
 	if p.version >= firstProduceThatEnlists && p.transactionalID != "" {
 		c.enlist(c.server.stopped, p)
@@ -131,7 +134,7 @@ func (c *conn) answer(p *production) {
 }
 
 func (p *production) response() kmsg.Response {
-	resp := &kmsg.ProduceResponse{Version: p.version, Topics: make([]kmsg.ProduceResponseTopic, len(p.topics))}
+	resp := &kmsg.ProduceResponse{Version: p.version, ThrottleMillis: p.throttleMillis, Topics: make([]kmsg.ProduceResponseTopic, len(p.topics))}
 	results := make([]kmsg.ProduceResponseTopicPartition, len(p.writes))
 	for i := range p.writes {
 		w, result := &p.writes[i], &results[i]

@@ -51,6 +51,7 @@ type Server struct {
 	Traffic Traffic
 
 	apis           map[int16]api
+	sessions       *fetchSessions
 	damageReported atomic.Int64 // when, in Unix nanoseconds
 
 	draining context.Context // ends when no more requests are read, and no fetch waits
@@ -63,7 +64,7 @@ type Server struct {
 // New returns a server that is not yet listening.
 func New(c Config) *Server {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	s := &Server{Config: c, apis: servedAPIs()}
+	s := &Server{Config: c, apis: servedAPIs(), sessions: newFetchSessions(maxSessionsBytes)}
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	s.draining, s.drain = context.WithCancel(s.stopped)
 	return s
@@ -111,8 +112,9 @@ type client struct {
 	User     string
 	cluster.Audience
 	// localHost is the address at which the client reached this broker.
-	localHost string
-	nudger    nudger
+	localHost  string
+	nudger     nudger
+	mutedUntil time.Time // zero unless it is being throttled
 }
 
 type clientKey struct{}
