@@ -33,7 +33,7 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) anotherBroker() *fixture {
 	next := *f
 	next.Env = logtest.New(f.t, func(c *log.Config) {
-		c.Catalog, c.Store, c.Interval, c.FoldExtents, c.SegmentBytes = f.catalog, f.store, time.Hour, 32, 1<<20
+		c.Catalog, c.Store, c.Interval, c.FoldExtents, c.SegmentBytes, c.CompactionKeys = f.catalog, f.store, time.Hour, 32, 1<<20, 20
 	})
 	return &next
 }
