@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/penstock-io/penstock/internal/group"
+	"github.com/penstock-io/penstock/internal/group/consumer"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -15,6 +17,9 @@ import (
 
 // minMemoryBytes leaves room for a few requests of the usual megabyte.
 const minMemoryBytes = 16 << 20
+
+// minHeartbeatInterval leaves a waiting member, which is asked for more, a few milliseconds between them.
+const minHeartbeatInterval = 50 * time.Millisecond
 
 // Config is a broker's settings. Start from DefaultConfig.
 type Config struct {
@@ -40,6 +45,7 @@ type Config struct {
 	TablePattern      string
 
 	GroupInitialDelay time.Duration
+	GroupTiming       consumer.Timing
 	OffsetRetention   time.Duration
 
 	Version string
@@ -59,6 +65,7 @@ func DefaultConfig() Config {
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
 		GroupInitialDelay: 3 * time.Second,
+		GroupTiming:       group.DefaultTiming,
 		OffsetRetention:   7 * 24 * time.Hour,
 	}
 }
@@ -76,6 +83,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("--default-partitions must be from 1 to %d", topic.MaxPartitions)
 	case c.ReserveBytes < 0 || c.GroupInitialDelay < 0 || c.OffsetRetention < 0:
 		return errors.New("--reserve, --group-initial-delay and --offset-retention cannot be negative")
+	case c.GroupTiming.HeartbeatInterval < minHeartbeatInterval || c.GroupTiming.SessionTimeout <= c.GroupTiming.HeartbeatInterval:
+		return fmt.Errorf("--group-heartbeat-interval must be at least %v, and less than --group-session-timeout", minHeartbeatInterval)
 	case c.FlushInterval <= 0:
 		return errors.New("--flush-interval must be more than zero")
 	case c.shared() && c.StoreURL == "":
