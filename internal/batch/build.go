@@ -1,6 +1,9 @@
 package batch
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"hash/crc32"
+)
 
 // Build encodes at least one record as an uncompressed batch. The records'
 // offsets are ignored.
@@ -27,12 +30,25 @@ func Build(origin Origin, records ...Record) Batch {
 	be.PutUint32(b[atLastOffsetDelta:], uint32(len(records)-1))
 	be.PutUint64(b[atFirstTimestamp:], uint64(first))
 	be.PutUint64(b[atMaxTimestamp:], uint64(newest))
-	be.PutUint64(b[atProducerID:], uint64(origin.ProducerID))
-	be.PutUint16(b[atProducerEpoch:], uint16(origin.Epoch))
-	be.PutUint32(b[atBaseSequence:], uint32(origin.Sequence))
+	b.setOrigin(origin)
 	be.PutUint32(b[atCount:], uint32(len(records)))
 	b.seal()
 	return b
+}
+
+// AppendHeaderFrom appends the header that the batch's records would have if they came from another origin.
+func (b Batch) AppendHeaderFrom(to []byte, origin Origin) []byte {
+	to = append(to, b[:HeaderBytes]...)
+	header := Batch(to[len(to)-HeaderBytes:])
+	header.setOrigin(origin)
+	be.PutUint32(header[atChecksum:], crc32.Update(header.sum(), castagnoli, b[HeaderBytes:]))
+	return to
+}
+
+func (b Batch) setOrigin(origin Origin) {
+	be.PutUint64(b[atProducerID:], uint64(origin.ProducerID))
+	be.PutUint16(b[atProducerEpoch:], uint16(origin.Epoch))
+	be.PutUint32(b[atBaseSequence:], uint32(origin.Sequence))
 }
 
 func appendField(to, field []byte) []byte {

@@ -28,8 +28,15 @@ type Config struct {
 	Idempotent   bool
 	Producers    int
 	Consumers    int // 0: nothing is read back
+	Copies       int // how many times everything is read, each by its own consumers
 
-	Progress func(Progress) // if set, called once a second
+	// Prebuilt sends one batch again and again, and checks only checksums and offsets. These two need it.
+	Prebuilt      bool
+	MaxBytes      int64  // if set, writing ends at about this much
+	BeforeReading func() // if set, called between writing and reading, which then do not overlap
+
+	Progress  func(Progress)    // if set, called once a second
+	Measuring func(begins bool) // if set, called as the measurement begins and as it ends
 }
 
 // DefaultConfig is the standard workload, less the brokers.
@@ -37,7 +44,7 @@ func DefaultConfig() Config {
 	return Config{
 		Partitions: 192, ReplicationFactor: -1,
 		Duration: 30 * time.Second, MessageBytes: 1 << 10, BatchBytes: 1_000_000, Linger: 4 * time.Millisecond,
-		Codec: "none", Producers: 2, Consumers: 2,
+		Codec: "none", Producers: 2, Consumers: 2, Copies: 1,
 	}
 }
 
@@ -74,6 +81,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("there must be 1 to %d producers", maxClients)
 	case c.Consumers < 0 || c.Consumers > maxClients:
 		return fmt.Errorf("there must be 0 to %d consumers", maxClients)
+	case c.Copies < 1 || c.Copies*c.Consumers > maxClients:
+		return fmt.Errorf("there must be at least one copy, and at most %d consumers in all", maxClients)
 	case c.MessageBytes < int64(minMessageBytes):
 		return fmt.Errorf("a message needs at least %d bytes, to hold what is verified", minMessageBytes)
 	case c.BatchBytes > maxBatchBytes:

@@ -13,11 +13,19 @@ const (
 	fetchPartitionBytes = 4 << 20
 )
 
+// reads reports whether a partition is in a consumer's share.
+func (r *run) reads(consumer int, partition int32) bool {
+	sharers := len(r.read) / r.Copies
+	return int(partition)%sharers == consumer%sharers
+}
+
 // consume reads and checks one consumer's share of the partitions until ctx ends.
 func (r *run) consume(ctx context.Context, consumer int) error {
 	partitions := map[int32]kgo.Offset{}
-	for p := int32(consumer); p < r.Partitions; p += int32(len(r.read)) {
-		partitions[p] = kgo.NewOffset().At(0)
+	for p := range r.Partitions {
+		if r.reads(consumer, p) {
+			partitions[p] = kgo.NewOffset().At(0)
+		}
 	}
 	client, err := r.newClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.topic: partitions}),

@@ -39,7 +39,9 @@ type run struct {
 	Config
 	topic         string
 	messages      messages
+	prebuilt      *prebuilt
 	began         time.Time
+	readFrom      time.Duration // since it began
 	written, read tallies
 }
 
@@ -53,7 +55,7 @@ func Run(ctx context.Context, cfg Config) (result Result, err error) {
 		topic:    fmt.Sprintf("penstock-bench-%08x", rand.Uint32()),
 		messages: newMessages(int(cfg.MessageBytes)),
 		written:  make(tallies, cfg.Producers),
-		read:     make(tallies, min(cfg.Consumers, int(cfg.Partitions))),
+		read:     make(tallies, cfg.Copies*min(cfg.Consumers, int(cfg.Partitions))),
 	}
 	client, err := r.newClient()
 	if err != nil {
@@ -70,6 +72,11 @@ func Run(ctx context.Context, cfg Config) (result Result, err error) {
 	defer func() { err = errors.Join(err, r.deleteTopic(ctx, admin)) }()
 	if err := r.awaitLeaders(ctx, admin); err != nil {
 		return Result{}, err
+	}
+	if cfg.Prebuilt {
+		if r.prebuilt, err = r.prebuild(ctx, client); err != nil {
+			return Result{}, err
+		}
 	}
 	if err := r.measure(ctx); err != nil {
 		return Result{}, err
@@ -95,9 +102,21 @@ func (r *run) measure(parent context.Context) error {
 	all, ctx := errgroup.WithContext(parent)
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	r.began = time.Now()
-	for consumer := range r.read {
-		all.Go(func() error { return r.consume(reading, consumer) })
+	produce, consume := r.produce, r.consume
+	if r.Prebuilt {
+		produce, consume = r.producePrebuilt, r.consumePrebuilt
+	}
+	startReaders := func() {
+		for consumer := range r.read {
+			all.Go(func() error { return consume(reading, consumer) })
+		}
+	}
+	if r.Measuring != nil {
+		r.Measuring(true)
+		defer r.Measuring(false)
+	}
+	if r.began = time.Now(); r.BeforeReading == nil {
+		startReaders()
 	}
 	all.Go(func() error {
 		r.report(reading)
@@ -107,10 +126,15 @@ func (r *run) measure(parent context.Context) error {
 		defer stopReading()
 		producers, writing := errgroup.WithContext(ctx)
 		for producer := range r.written {
-			producers.Go(func() error { return r.produce(writing, producer) })
+			producers.Go(func() error { return produce(writing, producer) })
 		}
 		if err := producers.Wait(); err != nil || len(r.read) == 0 {
 			return err
+		}
+		if r.BeforeReading != nil {
+			r.BeforeReading()
+			r.readFrom = r.now()
+			startReaders()
 		}
 		return r.awaitReaders(ctx)
 	})
@@ -120,7 +144,7 @@ func (r *run) measure(parent context.Context) error {
 // awaitReaders returns when the consumers have caught up or have stalled.
 func (r *run) awaitReaders(ctx context.Context) error {
 	read, moved := r.read.count(), time.Now()
-	for read < r.written.count() && time.Since(moved) < stallLimit {
+	for read < int64(r.Copies)*r.written.count() && time.Since(moved) < stallLimit {
 		if err := pause(ctx, pollInterval); err != nil {
 			return err
 		}
@@ -138,12 +162,12 @@ func (r *run) report(ctx context.Context) {
 }
 
 func (r *run) result() (Result, error) {
-	result := Result{Written: r.written.side(r.MessageBytes)}
+	result := Result{Written: r.written.side(r.MessageBytes, 0)}
 	if len(r.read) == 0 {
 		return result, nil
 	}
-	read := r.read.side(r.MessageBytes)
-	if read.Messages != result.Written.Messages || r.read.digest() != r.written.digest() {
+	read := r.read.side(r.MessageBytes, r.readFrom)
+	if read.Messages != int64(r.Copies)*result.Written.Messages || r.read.digest() != uint64(r.Copies)*r.written.digest() {
 		return Result{}, fmt.Errorf("%w: the %d messages read are not the %d that were acknowledged",
 			ErrVerification, read.Messages, result.Written.Messages)
 	}

@@ -21,6 +21,13 @@ func (t *tally) add(s stamp, now time.Duration) {
 	t.count.Add(1)
 }
 
+// addMany is add for the messages of one request.
+func (t *tally) addMany(messages int64, sent, now time.Duration) {
+	t.latencies.add(now - sent)
+	t.last = now
+	t.count.Add(messages)
+}
+
 // tallies has one tally for each client.
 type tallies []tally
 
@@ -48,16 +55,16 @@ type Side struct {
 	Latency           Latency `json:"latency_ms"`    // from sending to the acknowledgement, or to being read
 }
 
-func (ts tallies) side(messageBytes int64) Side {
+func (ts tallies) side(messageBytes int64, from time.Duration) Side {
 	var (
 		all  histogram
 		last time.Duration
 	)
 	for i := range ts {
 		all.merge(&ts[i].latencies)
-		last = max(last, ts[i].last)
+		last = max(last, ts[i].last-from)
 	}
-	s := Side{Messages: all.count, Bytes: all.count * messageBytes, Seconds: last.Seconds(), Latency: all.latency()}
+	s := Side{Messages: ts.count(), Bytes: ts.count() * messageBytes, Seconds: last.Seconds(), Latency: all.latency()}
 	if last > 0 {
 		s.MessagesPerSecond = float64(s.Messages) / s.Seconds
 		s.MBPerSecond = float64(s.Bytes) / 1e6 / s.Seconds

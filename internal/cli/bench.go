@@ -37,6 +37,8 @@ so the cluster needs room for that much, and latencies are mostly queueing.`,
 	flags.Int16Var(&cfg.ReplicationFactor, "replicas", cfg.ReplicationFactor, "the topic's replication `FACTOR`; -1 leaves it to the cluster")
 	flags.IntVar(&cfg.Producers, "producers", cfg.Producers, "producing clients")
 	flags.IntVar(&cfg.Consumers, "consumers", cfg.Consumers, "consuming clients, which share the partitions; 0 reads nothing back")
+	flags.IntVar(&cfg.Copies, "copies", cfg.Copies, "how many times everything is read, as by that many groups")
+	flags.BoolVar(&cfg.Prebuilt, "prebuilt", cfg.Prebuilt, "send one ready-made batch over bare connections, which takes far less CPU than a client does; reads are not timed")
 	flags.BoolVar(&cfg.Keyed, "keyed", cfg.Keyed, "spread messages over the partitions by key, instead of filling one batch at a time")
 	flags.BoolVar(&cfg.Idempotent, "idempotent", cfg.Idempotent, "use idempotent producers")
 	choiceFlag(cmd, &cfg.Codec, "codec", "the compression", "none", "gzip", "snappy", "lz4", "zstd")
