@@ -24,6 +24,8 @@ const (
 	maxProducing = 256
 	// farewellTimeout is how long a client has to close its side after its last reply.
 	farewellTimeout = time.Second
+	// firstRequestTimeout is how long a stopping broker waits for a new connection to ask something.
+	firstRequestTimeout = time.Second
 )
 
 // conn is one client's connection. One goroutine reads it and serves all but
@@ -39,6 +41,10 @@ type conn struct {
 	unanswered sync.WaitGroup // the productions
 	out        []byte         // for whichever goroutine's turn it is to write
 
+	// used is closed once a request other than ApiVersions has been taken.
+	used     chan struct{}
+	markUsed func()
+
 	ending context.Context // its cause says why no more requests are read
 	end    context.CancelCauseFunc
 }
@@ -48,13 +54,27 @@ func newConn(s *Server, listener string, socket net.Conn) *conn {
 	c.client.Listener, c.client.User = listener, quota.Anonymous
 	c.client.Host, _, _ = net.SplitHostPort(socket.RemoteAddr().String())
 	c.client.localHost, _, _ = net.SplitHostPort(socket.LocalAddr().String())
-	c.ending, c.end = context.WithCancelCause(s.draining)
+	c.used = make(chan struct{})
+	c.markUsed = sync.OnceFunc(func() { close(c.used) })
+	c.ending, c.end = context.WithCancelCause(s.stopped)
 	return c
+}
+
+// drain ends the connection, but lets a new one ask something first. If it is closed
+// sooner, franz-go concludes that it lacks TLS or SASL, and fails the records that wait.
+func (c *conn) drain() {
+	select {
+	case <-c.used:
+	case <-c.ending.Done():
+	case <-time.After(firstRequestTimeout):
+	}
+	c.end(context.Canceled)
 }
 
 func (c *conn) run() {
 	c.server.Traffic.Connections.Add(1)
 	defer c.server.Traffic.Connections.Add(-1)
+	defer context.AfterFunc(c.server.draining, c.drain)()
 	defer context.AfterFunc(c.ending, func() { _ = c.socket.SetReadDeadline(time.Now()) })()
 	defer context.AfterFunc(c.server.stopped, func() { _ = c.socket.Close() })()
 	ctx := context.WithValue(c.server.stopped, clientKey{}, &c.client)
@@ -92,6 +112,9 @@ func (c *conn) serveNext(ctx context.Context) (err error) {
 	h, err := c.readHeader()
 	if err != nil {
 		return err
+	}
+	if h.key != int16(kmsg.ApiVersions) {
+		defer c.markUsed()
 	}
 	served, known := c.server.apis[h.key]
 	switch {

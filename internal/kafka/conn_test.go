@@ -87,3 +87,16 @@ func TestANewerClientIsToldWhichVersionsToUse(t *testing.T) {
 	retry := &kmsg.ApiVersionsRequest{Version: refusal.ApiKeys[0].MaxVersion, ClientSoftwareName: "test", ClientSoftwareVersion: "1"}
 	check.Equal(t, "requests advertised", len(call[*kmsg.ApiVersionsResponse](conn, retry).ApiKeys), len(servedAPIs()))
 }
+
+// franz-go takes a connection that closes before its first answer for a lack of SASL, and fails the records that wait.
+func TestAStoppingBrokerAnswersANewConnectionsFirstRequest(t *testing.T) {
+	b := startBroker(t)
+	young, old := b.dial(), b.dial()
+	call[*kmsg.ApiVersionsResponse](young, &kmsg.ApiVersionsRequest{})
+	call[*kmsg.MetadataResponse](old, &kmsg.MetadataRequest{})
+
+	b.server.drain()
+	check.Equal(t, "the old connection is closed", old.closedByBroker(), true)
+	check.Equal(t, "brokers", len(call[*kmsg.MetadataResponse](young, &kmsg.MetadataRequest{}).Brokers), 1)
+	check.Equal(t, "the new connection is then closed", young.closedByBroker(), true)
+}
