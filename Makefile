@@ -8,7 +8,7 @@ GOTESTSUM     ?= bin/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 # The packages in which goroutines share state.
 CONCURRENT := buffer catalog cluster files group ingest kafka log query store table topic
 
-.PHONY: build run demo test race lint
+.PHONY: build run demo cluster test race lint
 
 # Build ./penstock.
 build:
@@ -21,6 +21,10 @@ run: build
 # Start a broker that feeds itself the events of a generated shop.
 demo: build
 	./penstock serve --demo $(ARGS)
+
+# Start PostgreSQL, MinIO and three brokers on loopback, until Ctrl-C.
+cluster: build
+	@scripts/cluster $(ARGS)
 
 # Run every test. The summary names each one that was skipped, and why.
 test: $(GOTESTSUM)
