@@ -85,6 +85,7 @@ func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error
 	running, release := interruptible(ctx)
 	defer release()
 	firstStart := isMissingOrEmpty(cfg.DataDir)
+	defer holdBallast()()
 	buffer.SpoolIn(cfg.DataDir)
 	srv, err := server.Start(ctx, cfg)
 	if err != nil {
