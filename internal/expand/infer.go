@@ -2,7 +2,9 @@ package expand
 
 import (
 	"cmp"
+	"context"
 	"slices"
+	"strings"
 
 	"github.com/penstock-io/penstock/internal/expand/column"
 )
@@ -34,8 +36,11 @@ type draft struct {
 	message int
 }
 
+// NewInferrer is Format.NewInferrer for plain JSON.
+func NewInferrer(schema column.Schema) *Inferrer { return Format{}.NewInferrer(schema) }
+
 // NewInferrer returns an Inferrer that starts from schema.
-func NewInferrer(schema column.Schema) *Inferrer {
+func (f Format) NewInferrer(schema column.Schema) *Inferrer {
 	root, fields := newTree(schema)
 	return &Inferrer{parser: parser{root: root}, base: schema, fields: fields, room: room(schema)}
 }
@@ -43,7 +48,13 @@ func NewInferrer(schema column.Schema) *Inferrer {
 // Changed reports whether any message so far has needed a change to the schema.
 func (in *Inferrer) Changed() bool { return in.changed }
 
-// Observe adds and widens columns for a message.
+// ObserveMessage adds and widens columns for a message. It fails only if the Decoder does.
+func (in *Inferrer) ObserveMessage(_ context.Context, m *column.Message) error {
+	in.Observe(m.Value)
+	return nil
+}
+
+// Observe is ObserveMessage for plain JSON.
 func (in *Inferrer) Observe(message []byte) {
 	if message == nil || in.parse(message) != nil {
 		return
@@ -126,18 +137,11 @@ func (in *Inferrer) Schema() column.Schema {
 	for _, d := range in.drafts {
 		nodes = append(nodes, d.node)
 	}
-	schema := column.Schema{Version: in.base.Version + 1}
-	nextID := in.base.NextID()
-	for i, n := range nodes {
-		c := column.Column{ID: nextID, Name: n.name, Type: n.shape.Type, Path: n.path(), Inexact: n.shape.inexact}
-		if i < len(in.fields) && c.Type == in.base.Fields[i].Type {
-			c.ID = in.base.Fields[i].ID
-		} else {
-			nextID = c.IDAfter()
-		}
-		schema.Fields = append(schema.Fields, c)
+	var fields []column.Column
+	for _, n := range nodes {
+		fields = append(fields, column.Column{Name: n.name, Type: n.shape.columnType(), Path: n.path(), Inexact: n.shape.inexact})
 	}
-	return schema
+	return in.base.Next(fields)
 }
 
 // nameDrafts lets earlier messages choose first, and within one, shallower fields.
@@ -146,6 +150,6 @@ func (in *Inferrer) nameDrafts() {
 	for _, d := range slices.SortedStableFunc(slices.Values(in.drafts), func(a, b draft) int {
 		return cmp.Or(cmp.Compare(a.message, b.message), cmp.Compare(a.depth, b.depth))
 	}) {
-		d.name = names.Claim(d.path())
+		d.name = names.Claim(strings.Join(d.path(), in.base.Joiner()))
 	}
 }

@@ -194,7 +194,7 @@ func (p *parser) value(start int, at int32, depth, prefixBytes int) (end int) {
 	f.longName = nameBytes > maxNameBytes
 	if peek(p.data, start) == '{' && !f.longName {
 		f.token = tokenObject
-		return p.object(start, at, depth+1, nameBytes+len(column.Delimiter))
+		return p.object(start, at, depth+1, nameBytes+len(column.DefaultDelimiter))
 	}
 	f.token, end = scanValue(p.data, start, depth)
 	return end
@@ -217,7 +217,7 @@ func (p *parser) supersedeUnknown(first int) {
 func (p *parser) appendName(dst []byte, at int32) []byte {
 	f := &p.tape[at]
 	if f.parent != 0 {
-		dst = append(p.appendName(dst, f.parent), column.Delimiter...)
+		dst = append(p.appendName(dst, f.parent), column.DefaultDelimiter...)
 	}
 	if f.node != nil {
 		return append(dst, f.node.key...)

@@ -52,7 +52,7 @@ func compareRow(message string, schema column.Schema, batch arrow.RecordBatch, i
 		switch {
 		case misfits && (values.IsValid(i) || !reflect.DeepEqual(kept, want) || !strings.Contains(r["_error"], field.Name)):
 			return fmt.Errorf("%s is not kept and marked", field.Name)
-		case !misfits && !holds(values, i, field.Type.Kind, want) && (values.IsValid(i) || !isEmptyArray(want)):
+		case !misfits && !holds(values, i, shapeOf(field).Kind, want) && (values.IsValid(i) || !isEmptyArray(want)):
 			return fmt.Errorf("%s should be %v", field.Name, want)
 		}
 		delete(leaves, path)

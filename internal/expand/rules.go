@@ -6,7 +6,7 @@ import "github.com/penstock-io/penstock/internal/expand/column"
 const (
 	maxMessageBytes = 16 << 20
 	maxDepth        = 128
-	maxColumns      = 1000 // the table's own included
+	maxColumns      = column.MaxColumns
 	maxNestedKeys   = 100
 	maxNameBytes    = 1024
 )
@@ -49,16 +49,35 @@ func (t traits) only(allowed traits) bool { return t&^allowed == 0 }
 // that left it unchanged fits all its later shapes, or none of them. That is
 // why a row looks the same whenever it is expanded.
 type shape struct {
-	column.Type
+	Kind    column.Kind
+	List    bool
 	inexact bool
+}
+
+func shapeOf(c column.Column) shape {
+	if c.Type.Kind == column.List {
+		return shape{c.Type.Element().Kind, true, c.Inexact}
+	}
+	return shape{c.Type.Kind, false, c.Inexact}
+}
+
+func (s shape) columnType() column.Type {
+	t := column.Type{Kind: s.Kind}
+	if s.Kind == column.Decimal {
+		t = column.DecimalOf(column.DecimalDigits, 0)
+	}
+	if s.List {
+		return column.ListOf(t)
+	}
+	return t
 }
 
 // firstShape returns the shape of a column whose first value has these traits.
 func firstShape(found traits, array bool) shape {
-	s := shape{Type: column.Type{List: array}}
+	s := shape{List: array}
 	switch {
 	case found == 0 || found&isNested != 0:
-		s.Type = column.Type{Kind: column.JSON}
+		s = shape{Kind: column.JSON}
 	case found == isBool:
 		s.Kind = column.Boolean
 	case found.only(takes[column.BigInt]):
@@ -72,7 +91,7 @@ func firstShape(found traits, array bool) shape {
 	case found.only(anyString):
 		s.Kind = column.Varchar
 	default:
-		s.Type = column.Type{Kind: column.JSON}
+		s = shape{Kind: column.JSON}
 	}
 	return s
 }

@@ -58,7 +58,7 @@ func newTree(schema column.Schema) (root *node, fields []*node) {
 		for _, key := range c.Path {
 			n = n.child(key)
 		}
-		n.name, n.shape = c.Name, shape{c.Type, c.Inexact}
+		n.name, n.shape = c.Name, shapeOf(c)
 		fields = append(fields, n)
 	}
 	return root, fields

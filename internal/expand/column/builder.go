@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/penstock-io/penstock/internal/batch"
 )
 
 // A batch is full at whichever of these it reaches first.
@@ -19,7 +21,8 @@ type Message struct {
 	Partition   int32
 	Offset      int64
 	TimestampMs int64
-	Key, Value  []byte // nil is null
+	Key, Value  []byte         // nil is null
+	Headers     []batch.Header // which may name the value's schema
 }
 
 // Builder collects rows of some of a table's columns, one batch at a time.
@@ -38,7 +41,7 @@ func NewBuilder(columns []Column) *Builder {
 	b := &Builder{schema: ArrowSchema(columns), byID: make(map[FieldID]*Vector, len(columns))}
 	for _, c := range columns {
 		if b.byID[c.ID] == nil {
-			b.byID[c.ID] = newVector(c.Type)
+			b.index(c, newVector(c.Type))
 		}
 		b.vectors = append(b.vectors, b.byID[c.ID])
 	}
@@ -47,7 +50,15 @@ func NewBuilder(columns []Column) *Builder {
 	return b
 }
 
-// Vector returns the vector of a column, or nil if it is not being built.
+func (b *Builder) index(c Column, v *Vector) {
+	if b.byID[c.ID] = v; c.Type.Kind == Struct {
+		for i, f := range c.Type.Fields {
+			b.index(f, v.Field(i))
+		}
+	}
+}
+
+// Vector returns the vector of a column or of a struct's field, or nil if it is not being built.
 func (b *Builder) Vector(id FieldID) *Vector { return b.byID[id] }
 
 // StartRow adds a row with what the log knows of m, and returns its index. Its
@@ -97,7 +108,7 @@ func (b *Builder) Take() arrow.RecordBatch {
 	}
 	rows := array.NewRecordBatch(b.schema, arrays, int64(b.rows))
 	for _, v := range b.vectors {
-		v.truncate(0)
+		v.Truncate(0)
 	}
 	b.rows, b.bytes = 0, 0
 	return rows

@@ -5,25 +5,25 @@ import (
 	"strings"
 )
 
-// Delimiter joins the keys of a path into a name.
-const Delimiter = "__"
-
-// Names is the names that a table has given out, in lower case.
+// Names is the names that a table or a struct has given out, in lower case.
 type Names map[string]bool
 
-// Names returns the names of all the table's columns.
-func (s Schema) Names() Names {
+// NamesOf returns the names of the fields of a struct.
+func NamesOf(fields []Column) Names {
 	names := Names{"": true}
-	for _, c := range s.Columns() {
+	for _, c := range fields {
 		names[strings.ToLower(c.Name)] = true
 	}
 	return names
 }
 
-// Claim names the column for path, with the first free suffix if need be.
-func (n Names) Claim(path []string) string {
+// Names returns the names that no new column of the table may have.
+func (s Schema) Names() Names { return NamesOf(append(s.Columns(), Deleted, Unchanged)) }
+
+// Claim takes a name, with the first free suffix if need be.
+func (n Names) Claim(wanted string) string {
 	// SQL cannot spell a name with a NUL in it.
-	plain := strings.ReplaceAll(strings.Join(path, Delimiter), "\x00", "\uFFFD")
+	plain := strings.ReplaceAll(wanted, "\x00", "\uFFFD")
 	name := plain
 	for suffix := 2; n[strings.ToLower(name)]; suffix++ {
 		name = plain + "_" + strconv.Itoa(suffix)

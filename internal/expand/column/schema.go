@@ -1,21 +1,17 @@
 // Package column holds what tables have in common whatever the format of
 // their messages: types, schemas, and batches of rows in Arrow's layout.
 //
-// A schema only grows. A column keeps its name, path and position for ever;
-// its type may widen, and it then takes a new field id.
+// A schema is a value, and an edit returns the next version of it. A column
+// keeps its name and path for ever. When its type changes it takes a new field
+// id, and no id is used twice; Column.At says what an older file has of it.
 package column
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-
-	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// FieldID identifies a column, with one type, in Parquet files. The elements
-// of a list have the id that follows the list's.
+// FieldID identifies a column or a part of one, with one type, in Parquet files.
 type FieldID int32
 
 // The columns that every table has.
@@ -29,6 +25,8 @@ const (
 	ErrorID
 )
 
+const errorName = "_error"
+
 var (
 	leading = []Column{
 		{ID: PartitionID, Name: "_partition", Type: Type{Kind: Integer}},
@@ -39,76 +37,133 @@ var (
 	}
 	trailing = []Column{
 		{ID: ExtraID, Name: "_extra", Type: Type{Kind: JSON}},
-		{ID: ErrorID, Name: "_error", Type: Type{Kind: Varchar}},
+		{ID: ErrorID, Name: errorName, Type: Type{Kind: Varchar}},
 	}
 )
 
-// Column is one column of a table.
+// These say how a row changes the one before it with the same key. They are in
+// no schema, but may be asked for with a table's columns, whose names and ids
+// never clash with theirs.
+var (
+	// Deleted is true for a tombstone or a Debezium delete, and otherwise NULL.
+	Deleted = Column{ID: 1<<30 + 1, Name: "__deleted_row", Type: Type{Kind: Boolean}}
+	// Unchanged lists the names of the columns for which a Debezium update has a
+	// placeholder. They are NULL in this row, and should keep their earlier values.
+	// It is NULL if there are none.
+	Unchanged = Column{ID: 1<<30 + 2, Name: "__unchanged_columns", Type: Type{Kind: List, Fields: []Column{
+		{ID: 1<<30 + 3, Name: "element", Type: Type{Kind: Varchar}},
+	}}}
+)
+
+// Origin is who chose a column's type. The catalog stores these numbers.
+type Origin uint8
+
+// The origins.
+const (
+	Inferred Origin = iota // the values of JSON messages, which may widen it
+	Written                // the schemas of messages, which may widen it
+	Declared               // a person; it never changes by itself
+)
+
+// Column is one column of a table, or a field inside one.
 type Column struct {
 	ID   FieldID `json:"id"`
 	Name string  `json:"name"`
 	Type Type    `json:"type"`
-	// Path is the keys that lead to the value in a message. The columns that
-	// every table has have none.
+
+	// Path is the keys that lead to the value: from the message, or for a field
+	// of a struct its one key. The columns that every table has have none, and
+	// nor does an extra column, which no message fills.
 	Path []string `json:"path"`
-	// Inexact is set on a BigInt column once it holds a value that a double
-	// would round, after which it cannot widen to Double.
+	// Steps is the rest of a path that has an array index, from that index on.
+	Steps []Step `json:"steps,omitempty"`
+	// ByName is set if the path is only the column's name. A name with the
+	// delimiter in it then stands for the nested keys as well.
+	ByName bool `json:"byName,omitempty"`
+
+	Origin Origin `json:"origin,omitempty"`
+	// Required makes a misfit of a message that has no value for the column.
+	Required bool `json:"required,omitempty"`
+	// Inexact is set on an inferred BigInt column once it holds a value that a
+	// double would round, after which it cannot widen to Double.
 	Inexact bool `json:"inexact,omitempty"`
+
+	// Since is the first version of the schema to have this ID, and Was is the
+	// column before then, if it existed.
+	Since int     `json:"since,omitempty"`
+	Was   *Column `json:"was,omitempty"`
 }
 
-// JSONPath spells c.Path the way SQL's JSON functions take it.
-func (c Column) JSONPath() string {
-	if len(c.Path) == 0 {
-		return ""
+// Key returns the key under which a struct's field is found.
+func (c Column) Key() string {
+	if len(c.Path) > 0 {
+		return c.Path[0]
 	}
-	special := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	steps := []string{"$"}
-	for _, key := range c.Path {
-		if key == "" || strings.ContainsFunc(key, special) {
-			key = strconv.Quote(key)
+	return c.Name
+}
+
+// At returns the column with the ids and types that it has in a file written
+// under that version of the schema, or false if such a file lacks it. (It may
+// have a column of the same name, since dropped.)
+func (c Column) At(version int) (Column, bool) {
+	for c.Since > version {
+		if c.Was == nil {
+			return Column{}, false
 		}
-		steps = append(steps, key)
+		c = *c.Was
 	}
-	return strings.Join(steps, ".")
+	fields := c.Type.Fields
+	c.Type.Fields = nil
+	for _, f := range fields {
+		if then, existed := f.At(version); existed {
+			c.Type.Fields = append(c.Type.Fields, then)
+		}
+	}
+	return c, true
 }
 
-// Schema is the columns that a table takes from its messages. The zero value
-// is that of a new table.
+// DefaultDelimiter joins the keys of a path into a name, unless a table has its own.
+const DefaultDelimiter = "__"
+
+// Layout is how a table gets its columns. It is set for good when the table is made.
+type Layout struct {
+	// Closed means that messages add no columns, and that their other fields are left out.
+	Closed bool `json:"closed,omitempty"`
+	// Nested makes structs of objects, which are otherwise flattened.
+	Nested bool `json:"nested,omitempty"`
+	// Delimiter is empty for DefaultDelimiter.
+	Delimiter string `json:"delimiter,omitempty"`
+}
+
+// Joiner returns the delimiter in force.
+func (l Layout) Joiner() string { return cmp.Or(l.Delimiter, DefaultDelimiter) }
+
+// Schema is the columns of a table, but for those that every table has. The
+// zero value is that of a new, inferred and flattened table; see also NewSchema.
 type Schema struct {
+	Layout
 	// Version rises with every change.
 	Version int      `json:"version"`
 	Fields  []Column `json:"fields"`
+	// Dropped has the dropped columns whose values must not be given new ones.
+	Dropped []Column `json:"dropped,omitempty"`
+	// LastID is the highest field id ever used.
+	LastID FieldID `json:"lastID,omitempty"`
 }
 
 // Columns returns all of the table's columns, in order.
 func (s Schema) Columns() []Column { return slices.Concat(leading, s.Fields, trailing) }
 
-// NextID returns the lowest field id that the table has never used.
-func (s Schema) NextID() FieldID {
-	next := ErrorID + 1
-	for _, c := range s.Fields {
-		next = max(next, c.IDAfter())
-	}
-	return next
-}
+// Room returns how many more leaves the table's columns may have.
+func (s Schema) Room() int { return MaxColumns - len(leading) - len(trailing) - leaves(s.Fields) }
 
-// IDAfter returns the first field id past those that c takes.
-func (c Column) IDAfter() FieldID {
-	if c.Type.List {
-		return c.ID + 2
-	}
-	return c.ID + 1
-}
-
-// ArrowSchema describes columns to Arrow. JSON is text with the field
-// metadata {"sql": "JSON"}.
-func ArrowSchema(columns []Column) *arrow.Schema {
-	fields := make([]arrow.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = arrow.Field{Name: c.Name, Type: c.Type.Arrow(), Nullable: true}
-		if c.Type.Kind == JSON {
-			fields[i].Metadata = arrow.NewMetadata([]string{"sql"}, []string{"JSON"})
-		}
-	}
-	return arrow.NewSchema(fields, nil)
+// Writer is the schema that some messages were written with, as a decoder
+// sees it. A decoder returns the same pointer for the same schema, and never
+// changes what it points to.
+type Writer struct {
+	// Fields need only a Name, which is their key in the decoded JSON, and a
+	// Type. Records are structs: flattening, clashes of names, empty structs and
+	// limits are the table's concern. A type that contains itself is JSON where
+	// it recurs, and so is any other that SQL has no match for.
+	Fields []Column
 }

@@ -20,17 +20,26 @@ type Vector struct {
 	nulls    int
 	data     []byte
 	offsets  []int32
-	elements *Vector
+	elements *Vector   // of a list, or the entries of a map
+	fields   []*Vector // of a struct; they may be shorter than it
 
 	validBits, dataBits []byte
 }
 
 func newVector(t Type) *Vector {
 	v := &Vector{typ: t.Arrow(), offsets: []int32{0}}
-	if t.List {
-		v.elements = newVector(Type{Kind: t.Kind})
-	} else if fixed, ok := v.typ.(arrow.FixedWidthDataType); ok {
-		v.width = (fixed.BitWidth() + 7) / 8
+	switch typ := v.typ.(type) {
+	case *arrow.StructType:
+		for _, f := range t.Fields {
+			v.fields = append(v.fields, newVector(f.Type))
+		}
+	case *arrow.MapType:
+		v.elements = newVector(StructOf(t.Fields...))
+		v.elements.typ = typ.Elem()
+	case *arrow.ListType:
+		v.elements = newVector(t.Element())
+	case arrow.FixedWidthDataType:
+		v.width = (typ.BitWidth() + 7) / 8
 	}
 	return v
 }
@@ -49,7 +58,7 @@ func (v *Vector) PadTo(length int) {
 func (v *Vector) appendNulls(count int) {
 	v.nulls += count
 	v.valid = append(v.valid, make([]byte, count)...)
-	if v.width > 0 {
+	if v.width > 0 || v.fields != nil {
 		v.data = append(v.data, make([]byte, count*v.width)...)
 		return
 	}
@@ -69,22 +78,31 @@ func (v *Vector) AppendBool(value bool) {
 	v.data = append(v.data, bit)
 }
 
-// AppendInt32 appends to an Integer vector.
+// AppendInt32 appends to a vector stored as Integer, or days to a Date one.
 func (v *Vector) AppendInt32(value int32) {
 	v.valid = append(v.valid, 1)
 	v.data = binary.LittleEndian.AppendUint32(v.data, uint32(value))
 }
 
-// AppendInt64 appends to a BigInt vector, or microseconds to a Timestamp one.
+// AppendInt64 appends to a BigInt vector, or microseconds to one of times.
 func (v *Vector) AppendInt64(value int64) {
 	v.valid = append(v.valid, 1)
 	v.data = binary.LittleEndian.AppendUint64(v.data, uint64(value))
 }
 
+// AppendFloat appends to a Float vector.
+func (v *Vector) AppendFloat(value float32) { v.AppendInt32(int32(math.Float32bits(value))) }
+
+// AppendUUID appends to a UUID vector.
+func (v *Vector) AppendUUID(value [uuidBytes]byte) {
+	v.valid = append(v.valid, 1)
+	v.data = append(v.data, value[:]...)
+}
+
 // AppendDouble appends to a Double vector.
 func (v *Vector) AppendDouble(value float64) { v.AppendInt64(int64(math.Float64bits(value))) }
 
-// AppendDecimal appends to a Decimal vector.
+// AppendDecimal appends an unscaled value to a vector stored as Decimal.
 func (v *Vector) AppendDecimal(value decimal128.Num) {
 	v.AppendInt64(int64(value.LowBits()))
 	v.data = binary.LittleEndian.AppendUint64(v.data, uint64(value.HighBits()))
@@ -97,7 +115,15 @@ func (v *Vector) AppendBytes(value []byte) {
 	v.offsets = append(v.offsets, int32(len(v.data)))
 }
 
-// Elements returns the vector that takes the elements of the next list.
+// AppendStruct appends a struct whose fields are NULL, unless the caller pads
+// them to its index and appends.
+func (v *Vector) AppendStruct() { v.valid = append(v.valid, 1) }
+
+// Field returns the vector of one of a struct's fields.
+func (v *Vector) Field(i int) *Vector { return v.fields[i] }
+
+// Elements returns the vector that takes the elements of the next list. Those
+// of a map are structs of a key and a value.
 func (v *Vector) Elements() *Vector { return v.elements }
 
 // AppendList appends the list of the elements added since the last one.
@@ -107,9 +133,14 @@ func (v *Vector) AppendList() {
 }
 
 // AbandonList drops the elements added since the last list.
-func (v *Vector) AbandonList() { v.elements.truncate(int(v.offsets[len(v.offsets)-1])) }
+func (v *Vector) AbandonList() { v.elements.Truncate(int(v.offsets[len(v.offsets)-1])) }
 
-func (v *Vector) truncate(length int) {
+// Truncate drops the values from length on, and any part of one begun.
+func (v *Vector) Truncate(length int) {
+	length = min(length, v.Len())
+	for _, f := range v.fields {
+		f.Truncate(length)
+	}
 	if length == 0 {
 		v.nulls = 0
 	} else {
@@ -118,13 +149,13 @@ func (v *Vector) truncate(length int) {
 		}
 	}
 	v.valid = v.valid[:length]
-	if v.width > 0 {
+	if v.width > 0 || v.fields != nil {
 		v.data = v.data[:length*v.width]
 		return
 	}
 	v.offsets = v.offsets[:length+1]
 	if end := int(v.offsets[length]); v.elements != nil {
-		v.elements.truncate(end)
+		v.elements.Truncate(end)
 	} else {
 		v.data = v.data[:end]
 	}
@@ -137,11 +168,16 @@ func (v *Vector) arrayData() arrow.ArrayData {
 		v.validBits = packBits(v.validBits[:0], v.valid)
 		buffers[0] = memory.NewBufferBytes(v.validBits)
 	}
-	if v.width == 0 {
+	if v.width == 0 && v.fields == nil {
 		buffers = append(buffers, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(v.offsets)))
 	}
 	var children []arrow.ArrayData
 	switch {
+	case v.fields != nil:
+		for _, f := range v.fields {
+			f.PadTo(v.Len())
+			children = append(children, f.arrayData())
+		}
 	case v.elements != nil:
 		children = append(children, v.elements.arrayData())
 	case v.typ.ID() == arrow.BOOL:

@@ -38,10 +38,10 @@ func fileSchema(columns []column.Column) (*schema.GroupNode, error) {
 }
 
 func fieldNode(c column.Column) (schema.Node, error) {
-	if !c.Type.List {
+	if c.Type.Kind != column.List {
 		return leafNode(c.Name, c.Type.Kind, c.ID)
 	}
-	element, err := leafNode("element", c.Type.Kind, c.ID+1)
+	element, err := leafNode("element", c.Type.Element().Kind, c.Type.Fields[0].ID)
 	if err != nil {
 		return nil, err
 	}
