@@ -86,7 +86,9 @@ func (m *member) commit(ctx context.Context, client *kgo.Client) {
 	began := m.now()
 	client.CommitOffsetsSync(ctx, client.UncommittedOffsets(), func(_ *kgo.Client, req *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
 		if err != nil {
-			m.complain(m.name, began, fmt.Errorf("commit: %w", err), false)
+			if ctx.Err() == nil {
+				m.complain(m.name, began, fmt.Errorf("commit: %w", err), false)
+			}
 			return
 		}
 		for _, topic := range resp.Topics {

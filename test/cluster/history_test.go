@@ -99,7 +99,7 @@ func (d digest) with(offset int64, m message) digest {
 // complaint is an error that reached an application.
 type complaint struct {
 	Client, Error string
-	At            moment
+	Began, Ended  moment
 	// Fatal says that no fault excuses it.
 	Fatal bool
 }

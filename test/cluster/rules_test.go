@@ -212,11 +212,11 @@ func (h *history) firstSightings(partition int32) []moment {
 
 func (h *history) errorsHaveAnExcuse(violate report) {
 	for _, c := range h.Complaints {
-		i := slices.IndexFunc(h.Periods, func(p period) bool { return p.Unnoticed && p.From <= c.At && c.At <= p.To })
+		i := slices.IndexFunc(h.Periods, func(p period) bool { return p.Unnoticed && p.From <= c.Began && c.Ended <= p.To })
 		if i >= 0 {
-			violate(errComplaint, "%s at %v, during %q: %s", c.Client, c.At, h.Periods[i].Fault, c.Error)
+			violate(errComplaint, "%s at %v, during %q: %s", c.Client, c.Ended, h.Periods[i].Fault, c.Error)
 		} else if c.Fatal {
-			violate(errComplaint, "%s at %v: %s", c.Client, c.At, c.Error)
+			violate(errComplaint, "%s at %v: %s", c.Client, c.Ended, c.Error)
 		}
 	}
 }

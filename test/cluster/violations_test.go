@@ -30,7 +30,7 @@ func soundHistory() *history {
 			{Member: "y", Generation: 2, At: 60, Commit: true},
 		},
 		Periods:    []period{{"kill", 10, 20, false}, {"rolling restart", 30, 40, true}},
-		Complaints: []complaint{{Client: "group", At: 15}},
+		Complaints: []complaint{{Client: "group", Began: 15, Ended: 35}},
 	}
 	for session, offsets := range map[string][]int64{"x": {0, 1, 2}, "y": {2, 3}} {
 		for _, offset := range offsets {
@@ -79,7 +79,7 @@ func TestTheCheckerCatchesEachViolation(t *testing.T) {
 		{"a table has a row too many", func(h *history) { h.Queries[2].Rows = rowsOf(a0, b1, a1, b0, b2) }, errWrongRows},
 		{"a query misses an acknowledged row", func(h *history) { h.Queries[0].Began = 31 }, errStaleRows},
 		{"a query misses a row that was only read", func(h *history) { h.Queries[1].Began = 99 }, errStaleRows},
-		{"a rolling restart is noticed", func(h *history) { h.Complaints[0].At = 35 }, errComplaint},
+		{"a rolling restart is noticed", func(h *history) { h.Complaints[0].Began = 31 }, errComplaint},
 		{"an error has no excuse", func(h *history) { h.Complaints[0].Fatal = true }, errComplaint},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -43,7 +43,9 @@ func (w *workload) startProducer(name string, options ...kgo.Opt) {
 						return
 					}
 					finish(unknown, 0, err)
-					w.complain(name, w.now(), err, true)
+					// franz-go gives up if a broker dies before its first answer on a connection.
+					_, excusable := errors.AsType[*kgo.ErrFirstReadEOF](err)
+					w.complain(name, w.now(), err, !excusable)
 				})
 				n++
 			}
