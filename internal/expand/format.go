@@ -27,7 +27,7 @@ type Decoder interface {
 	//	Blob            in base64
 	//	UUID            "123e4567-e89b-12d3-a456-426614174000"
 	//	Date, Time      "2031-05-06" and "12:00:00.000001"
-	//	LocalTimestamp  "2031-05-06T12:00:00.000001"
+	//	LocalTimestamp  "2031-05-06T12:00:00.000001", and NanoTimestamp with nine digits
 	//	Timestamp       the same, with Z or an offset
 	//	Struct, Map     as objects; a map's keys are strings, such as "7" or "true"
 	//	JSON            as the value itself, not inside a string

@@ -28,6 +28,7 @@ var arrowScalars = [...]arrow.DataType{
 	Time:           arrow.FixedWidthTypes.Time64us,
 	LocalTimestamp: &arrow.TimestampType{Unit: arrow.Microsecond},
 	Timestamp:      &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"},
+	NanoTimestamp:  &arrow.TimestampType{Unit: arrow.Nanosecond},
 	Varchar:        arrow.BinaryTypes.String,
 	Blob:           arrow.BinaryTypes.Binary,
 	UUID:           &arrow.FixedSizeBinaryType{ByteWidth: uuidBytes},

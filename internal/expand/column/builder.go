@@ -41,7 +41,7 @@ func NewBuilder(columns []Column) *Builder {
 	b := &Builder{schema: ArrowSchema(columns), byID: make(map[FieldID]*Vector, len(columns))}
 	for _, c := range columns {
 		if b.byID[c.ID] == nil {
-			b.index(c, newVector(c.Type))
+			b.index(c, NewVector(c.Type))
 		}
 		b.vectors = append(b.vectors, b.byID[c.ID])
 	}

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Kind is what sort of value a type holds. The catalog stores these numbers.
 type Kind uint8
 
 // The kinds, by their SQL names, but that Timestamp is TIMESTAMPTZ,
-// LocalTimestamp is TIMESTAMP, and Array is FLOAT[n].
+// LocalTimestamp is TIMESTAMP, NanoTimestamp is TIMESTAMP_NS, and Array is FLOAT[n].
 const (
 	Boolean Kind = iota + 1
 	Integer
@@ -29,6 +30,7 @@ const (
 	Time
 	LocalTimestamp
 	UUID
+	NanoTimestamp
 	Struct
 	List
 	Map
@@ -48,7 +50,7 @@ const (
 var kindNames = [...]string{
 	Boolean: "BOOLEAN", TinyInt: "TINYINT", SmallInt: "SMALLINT", Integer: "INTEGER", BigInt: "BIGINT", UBigInt: "UBIGINT",
 	Decimal: "DECIMAL", Float: "FLOAT", Double: "DOUBLE",
-	Date: "DATE", Time: "TIME", LocalTimestamp: "TIMESTAMP", Timestamp: "TIMESTAMPTZ",
+	Date: "DATE", Time: "TIME", LocalTimestamp: "TIMESTAMP", Timestamp: "TIMESTAMPTZ", NanoTimestamp: "TIMESTAMP_NS",
 	Varchar: "VARCHAR", Blob: "BLOB", UUID: "UUID", JSON: "JSON",
 	Struct: "STRUCT", List: "LIST", Map: "MAP", Array: "ARRAY",
 }
@@ -62,6 +64,8 @@ type Type struct {
 	Scale     int `json:"scale,omitempty"`
 	// Size is the length of an Array.
 	Size int `json:"size,omitempty"`
+	// Unit is what a number counts in a message, for a date or a time. It may be zero.
+	Unit time.Duration `json:"unit,omitempty"`
 	// Fields is a Struct's fields, the "element" of a List or an Array, or the
 	// "key" and "value" of a Map. In a table each has a field id of its own.
 	Fields []Column `json:"fields,omitempty"`

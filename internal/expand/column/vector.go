@@ -26,18 +26,19 @@ type Vector struct {
 	validBits, dataBits []byte
 }
 
-func newVector(t Type) *Vector {
+// NewVector returns an empty vector.
+func NewVector(t Type) *Vector {
 	v := &Vector{typ: t.Arrow(), offsets: []int32{0}}
 	switch typ := v.typ.(type) {
 	case *arrow.StructType:
 		for _, f := range t.Fields {
-			v.fields = append(v.fields, newVector(f.Type))
+			v.fields = append(v.fields, NewVector(f.Type))
 		}
 	case *arrow.MapType:
-		v.elements = newVector(StructOf(t.Fields...))
+		v.elements = NewVector(StructOf(t.Fields...))
 		v.elements.typ = typ.Elem()
 	case *arrow.ListType:
-		v.elements = newVector(t.Element())
+		v.elements = NewVector(t.Element())
 	case arrow.FixedWidthDataType:
 		v.width = (typ.BitWidth() + 7) / 8
 	}
@@ -84,7 +85,7 @@ func (v *Vector) AppendInt32(value int32) {
 	v.data = binary.LittleEndian.AppendUint32(v.data, uint32(value))
 }
 
-// AppendInt64 appends to a BigInt vector, or microseconds to one of times.
+// AppendInt64 appends to a BigInt vector, or to one of times in its unit.
 func (v *Vector) AppendInt64(value int64) {
 	v.valid = append(v.valid, 1)
 	v.data = binary.LittleEndian.AppendUint64(v.data, uint64(value))
