@@ -13,15 +13,7 @@ func Build(origin Origin, records ...Record) Batch {
 	var body []byte
 	for i, r := range records {
 		newest = max(newest, r.Timestamp)
-		body = append(body[:0], 0) // the record's attributes
-		body = binary.AppendVarint(body, r.Timestamp-first)
-		body = binary.AppendVarint(body, int64(i))
-		body = appendField(appendField(body, r.Key), r.Value)
-		body = binary.AppendVarint(body, int64(len(r.Headers)))
-		for _, h := range r.Headers {
-			body = append(binary.AppendVarint(body, int64(len(h.Key))), h.Key...)
-			body = appendField(body, h.Value)
-		}
+		body = appendRecord(body[:0], &r, int64(i), r.Timestamp-first)
 		b = appendField(b, body)
 	}
 	b.Place(0)
@@ -49,6 +41,20 @@ func (b Batch) setOrigin(origin Origin) {
 	be.PutUint64(b[atProducerID:], uint64(origin.ProducerID))
 	be.PutUint16(b[atProducerEpoch:], uint16(origin.Epoch))
 	be.PutUint32(b[atBaseSequence:], uint32(origin.Sequence))
+}
+
+// appendRecord encodes all of a record but its length.
+func appendRecord(to []byte, r *Record, offsetDelta, timestampDelta int64) []byte {
+	to = append(to, 0) // the record's attributes
+	to = binary.AppendVarint(to, timestampDelta)
+	to = binary.AppendVarint(to, offsetDelta)
+	to = appendField(appendField(to, r.Key), r.Value)
+	to = binary.AppendVarint(to, int64(len(r.Headers)))
+	for _, h := range r.Headers {
+		to = append(binary.AppendVarint(to, int64(len(h.Key))), h.Key...)
+		to = appendField(to, h.Value)
+	}
+	return to
 }
 
 func appendField(to, field []byte) []byte {

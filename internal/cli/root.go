@@ -66,6 +66,7 @@ Every flag is also an environment variable: --server is PENSTOCK_SERVER.`,
 	root.AddCommand(a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.benchCommand(), a.versionCommand())
 	for _, cmd := range []*cobra.Command{
 		a.topicCommand(), a.tableCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.sqlCommand(), a.clusterCommand(),
+		a.importCommand(),
 	} {
 		cmd.PersistentFlags().StringVar(&a.server, "server", defaultServer, "the server's HTTP `URL`")
 		root.AddCommand(cmd)

@@ -14,6 +14,7 @@ import (
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -25,6 +26,7 @@ type Config struct {
 	Topics  *topic.Registry
 	Files   *files.Manager
 	Backups *backup.Source
+	Ingest  *ingest.Ingest
 	Cluster func() ClusterInfo
 	// Ready returns why the broker should get no traffic, or nil.
 	Ready  func() error
@@ -47,6 +49,7 @@ var routes = []route{
 	{http.MethodPost, "/v1/cluster/accept-loss", (*api).acceptLoss},
 	{http.MethodPost, "/v1/backup/snapshot", (*api).snapshot},
 	{http.MethodGet, "/v1/backup/files/{name...}", (*api).fileRange},
+	{http.MethodPost, "/v1/import/{topic}/{partition}", (*api).importBatches},
 	{http.MethodGet, "/v1/tables", (*api).listTables},
 	{http.MethodGet, "/v1/tables/{name}", (*api).describeTable},
 	{http.MethodPost, "/v1/sql", (*api).sql},

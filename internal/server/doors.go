@@ -53,7 +53,7 @@ func (s *Server) serveHTTP(context.Context) error {
 	door := &http.Server{
 		Handler: httpapi.New(httpapi.Config{
 			Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
-			Files: s.files, Backups: backups,
+			Files: s.files, Backups: backups, Ingest: s.ingest,
 		}),
 		ReadHeaderTimeout: httpHeaderTimeout,
 		IdleTimeout:       httpIdleTimeout,

@@ -1,0 +1,34 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// importTimeout allows for the largest batch, and for a topic that is slowed to its table's pace.
+const importTimeout = 10 * time.Minute
+
+// Import appends record batches at their own offsets. It returns where those
+// that the server took end, which may be before the last.
+func (c *Client) Import(ctx context.Context, topic string, partition int32, batches []byte) (end int64, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, importTimeout)
+	defer cancel()
+	resp, err := c.do(ctx, http.MethodPost, fmt.Sprintf("/v1/import/%s/%d", url.PathEscape(topic), partition), bytes.NewReader(batches))
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+	var appended struct {
+		End int64 `json:"end"`
+	}
+	if body, err := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)); err != nil || json.Unmarshal(body, &appended) != nil {
+		return 0, c.notPenstock("not the JSON expected")
+	}
+	return appended.End, nil
+}
