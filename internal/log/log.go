@@ -140,7 +140,7 @@ func Open(c Config) *Log {
 	c = c.withDefaults()
 	l := &Log{config: c, started: time.Now(), cache: newCache(c.MemoryBytes / 2), sink: newSink(c)}
 	l.memory = newMemory(c.MemoryBytes, l.cache.evict)
-	l.partitions.byName = map[Partition]*partition{}
+	l.partitions.byTopic = map[topic.ID]map[int32]*partition{}
 	l.queue.ready = make(chan struct{}, 1)
 
 	var ctx context.Context

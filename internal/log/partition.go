@@ -81,15 +81,15 @@ func (p *partition) unwatch(waiter chan<- struct{}) {
 
 // partitions is every partition that this broker has touched.
 type partitions struct {
-	mu     sync.RWMutex
-	byName map[Partition]*partition
+	mu      sync.RWMutex
+	byTopic map[topic.ID]map[int32]*partition
 }
 
 // find returns nil for a partition that this broker has not touched.
 func (all *partitions) find(name Partition) *partition {
 	all.mu.RLock()
 	defer all.mu.RUnlock()
-	return all.byName[name]
+	return all.byTopic[name.Topic][name.Index]
 }
 
 func (all *partitions) get(name Partition) *partition {
@@ -98,10 +98,14 @@ func (all *partitions) get(name Partition) *partition {
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.byName[name] == nil {
-		all.byName[name] = &partition{Partition: name, key: name.headKey()}
+	if all.byTopic[name.Topic] == nil {
+		all.byTopic[name.Topic] = map[int32]*partition{}
 	}
-	return all.byName[name]
+	byIndex := all.byTopic[name.Topic]
+	if byIndex[name.Index] == nil {
+		byIndex[name.Index] = &partition{Partition: name, key: name.headKey()}
+	}
+	return byIndex[name.Index]
 }
 
 func (all *partitions) named(names []Partition) []*partition {
@@ -125,8 +129,8 @@ func (all *partitions) topics() map[topic.ID]bool {
 	all.mu.RLock()
 	defer all.mu.RUnlock()
 	ids := map[topic.ID]bool{}
-	for name := range all.byName {
-		ids[name.Topic] = true
+	for id := range all.byTopic {
+		ids[id] = true
 	}
 	return ids
 }
@@ -135,12 +139,10 @@ func (all *partitions) topics() map[topic.ID]bool {
 func (all *partitions) drop(id topic.ID) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	for name, p := range all.byName {
-		if name.Topic == id {
-			delete(all.byName, name)
-			p.forget()
-		}
+	for _, p := range all.byTopic[id] {
+		p.forget()
 	}
+	delete(all.byTopic, id)
 }
 
 // headsOf returns the partitions' heads, reading those that are not remembered, or all when fresh is set.
