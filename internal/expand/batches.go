@@ -21,10 +21,10 @@ func Batches(ctx context.Context, schema column.Schema, columns []column.Column,
 func (f Format) Batches(ctx context.Context, schema column.Schema, columns []column.Column, messages iter.Seq2[*column.Message, error]) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		builder := column.NewBuilder(columns)
-		e := newExpander(schema, builder)
+		e := newExpander(f, schema, builder)
 		for m, err := range messages {
 			if err == nil {
-				err = e.append(m)
+				err = e.append(ctx, m)
 			}
 			if err == nil && builder.Full() {
 				if !yield(builder.Take(), nil) {

@@ -2,8 +2,7 @@ package expand
 
 import (
 	"context"
-
-	"github.com/apache/arrow-go/v18/arrow"
+	"errors"
 
 	"github.com/penstock-io/penstock/internal/expand/column"
 )
@@ -21,30 +20,44 @@ func (e *MisfitError) Error() string { return e.Reason }
 //
 // It remembers the columns that the messages it passed would add, so that the
 // next ones must fit those too. Discard it if such messages are not stored after all.
-type Checker struct {
-	format Format
-	schema column.Schema
-}
+type Checker struct{ expander *expander }
 
 // NewChecker returns a Checker that starts from schema.
-func (f Format) NewChecker(schema column.Schema) *Checker { return &Checker{f, schema} }
+func (f Format) NewChecker(schema column.Schema) *Checker {
+	all := schema.Columns()
+	return &Checker{newExpander(f, schema, column.NewBuilder(all[len(all)-1:]))} // only _error
+}
 
 // Check returns a *MisfitError if m's row would be marked. Any other error is
 // the Decoder's, and says nothing of the message.
 func (c *Checker) Check(ctx context.Context, m *column.Message) error {
-	in := c.format.NewInferrer(c.schema)
+	e := c.expander
+	e.builder.Reset()
+	switch err := e.append(ctx, m); {
+	case errors.Is(err, ErrUnsettled):
+		return c.checkUnsettled(ctx, m)
+	case err != nil:
+		return err
+	case e.leftovers.reason.Len() > 0:
+		return &MisfitError{string(e.leftovers.text)}
+	default:
+		return nil
+	}
+}
+
+func (c *Checker) checkUnsettled(ctx context.Context, m *column.Message) error {
+	format := c.expander.format
+	in := format.NewInferrer(c.expander.schema)
 	if err := in.ObserveMessage(ctx, m); err != nil {
 		return err
 	}
-	schema := in.Schema()
-	all := schema.Columns()
-	var rows arrow.RecordBatch
-	var err error
-	for rows, err = range c.format.Batches(ctx, schema, all[len(all)-1:], func(yield func(*column.Message, error) bool) { yield(m, nil) }) {
-		if err == nil && column.Misfits(rows) > 0 {
-			return &MisfitError{rows.Column(0).ValueStr(0)}
-		}
+	if !in.Changed() {
+		return ErrUnsettled // only if a decoder changes its mind
 	}
-	c.schema = schema
+	next := format.NewChecker(in.Schema())
+	err := next.Check(ctx, m)
+	if err == nil {
+		*c = *next
+	}
 	return err
 }

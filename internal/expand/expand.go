@@ -1,5 +1,8 @@
-// Package expand turns JSON messages into the rows of a table. Every message
-// is one row, whatever it holds; docs/tables.md has the rules.
+// Package expand turns messages into the rows of a table. Every message
+// is one row, whatever it holds; docs/columns.md has the rules.
+//
+// Whatever its format, a message is first made JSON. A column's type is then
+// inferred from the values, taken from the schemas of their writers, or declared.
 //
 // An Inferrer finds the schema that messages need, and Batches fills
 // columns under a schema that it never changes. A schema is settled for a
@@ -10,7 +13,9 @@
 package expand
 
 import (
+	"context"
 	"errors"
+	"slices"
 
 	"github.com/penstock-io/penstock/internal/expand/column"
 )
@@ -21,126 +26,114 @@ var ErrUnsettled = errors.New("a message needs a new or wider column")
 // expander appends messages to a Builder as rows. It reads only the values
 // that the Builder's columns depend on.
 type expander struct {
+	reader
 	parser
-	scalar scalar
+	filler filler
 
+	schema  column.Schema
 	builder *column.Builder
-	full    bool // the table can take no more columns
+	plan    *plan // for the message at hand
+	writer  *column.Writer
+	plans   map[*column.Writer]*plan
 
 	// Whether any of the builder's columns needs the message to be parsed, and
 	// whether any needs all its values to be read.
 	needsMessage, needsAll bool
 
-	leftovers leftovers
+	leftovers          leftovers
+	deleted, unchanged *column.Vector // nil if not wanted
 }
 
-func newExpander(schema column.Schema, b *column.Builder) *expander {
-	root, fields := newTree(schema)
-	e := &expander{parser: parser{root: root}, builder: b, full: room(schema) <= 0}
-	e.leftovers.extra, e.leftovers.reason = b.Vector(column.ExtraID), b.Vector(column.ErrorID)
+func newExpander(format Format, schema column.Schema, b *column.Builder) *expander {
+	e := &expander{reader: reader{format: format}, parser: newParser(nil, schema.Layout), schema: schema, builder: b}
+	e.leftovers = leftovers{extra: b.Vector(column.ExtraID), reason: b.Vector(column.ErrorID), joiner: schema.Joiner()}
+	e.deleted, e.unchanged = b.Vector(column.Deleted.ID), b.Vector(column.Unchanged.ID)
 	e.needsAll = e.leftovers.extra != nil || e.leftovers.reason != nil
-	e.needsMessage = e.needsAll
-	for i, n := range fields {
-		n.vector = b.Vector(schema.Fields[i].ID)
-		e.needsMessage = e.needsMessage || n.vector != nil
-	}
+	e.needsMessage = e.needsAll || slices.ContainsFunc(schema.Fields, func(c column.Column) bool { return b.Vector(c.ID) != nil })
 	return e
 }
 
-// append adds the row for m. It fails only with ErrUnsettled, which spoils the batch.
-func (e *expander) append(m *column.Message) error {
+// append adds the row for m. It fails with ErrUnsettled or a Decoder's error,
+// either of which spoils the batch.
+func (e *expander) append(ctx context.Context, m *column.Message) error {
 	row := e.builder.StartRow(m)
-	if m.Value == nil || !e.needsMessage {
+	if !e.needsMessage && e.deleted == nil && e.unchanged == nil {
 		return nil
 	}
-	if err := e.parse(m.Value); err != nil {
-		e.builder.Charge(e.leftovers.storeMessage(row, m.Value, err))
+	if err := e.read(ctx, m); err != nil {
+		return err
+	}
+	c := &e.content
+	if c.deletes || len(c.unchanged) > 0 {
+		e.markChange(row)
+	}
+	if c.json == nil || !e.needsMessage {
+		return nil
+	}
+	e.builder.Charge(max(0, len(c.json)-len(m.Value)))
+	fault := c.fault
+	if fault == nil {
+		if !e.choosePlan(c.writer) {
+			return ErrUnsettled
+		}
+		fault = e.parse(c.json)
+	}
+	if fault != nil {
+		e.builder.Charge(e.leftovers.storeMessage(row, c.json, fault))
 		return nil
 	}
 	e.leftovers.reset()
-	for at := int32(1); at < int32(len(e.tape)); {
-		f, next := &e.tape[at], at+1
-		switch n := f.node; {
-		case f.superseded || f.token == tokenNull:
-			next = f.after
-		case n != nil && f.token == tokenObject:
-		case !e.needsAll && (n == nil || n.vector == nil):
-			next = f.after
-		case n != nil && n.hasColumn():
-			if !fillPlain(n, row, f.token, e.raw(f)) && !e.fill(row, at, f) {
-				return ErrUnsettled
-			}
-		case f.longName || e.wantsColumns(at):
-			if e.mayHaveColumn(f) {
-				return ErrUnsettled
-			}
-			e.leftovers.strays = append(e.leftovers.strays, at)
-			next = f.after
-		}
-		at = next
+	if !e.schema.Closed && !e.fillInferred(row) {
+		return ErrUnsettled
+	}
+	if len(e.plan.bindings) > 0 {
+		e.fillBindings(row)
 	}
 	e.builder.Charge(e.leftovers.storeFields(row, &e.parser))
 	return nil
 }
 
-// fillPlain is a short cut to fill for the commonest values, which are sure to
-// fit and to leave their column's shape alone. It reports whether raw was one.
-func fillPlain(n *node, row int, t token, raw []byte) bool {
-	v := n.vector
-	if v == nil || n.shape.List {
-		return false
+// choosePlan reports whether the schema is settled for a writer, which may be nil.
+func (e *expander) choosePlan(writer *column.Writer) bool {
+	if e.plan != nil && (writer == e.writer || e.schema.Closed) {
+		return true
 	}
-	v.PadTo(row)
-	switch kind := n.shape.Kind; {
-	case kind == column.Varchar && t == tokenString:
-		v.AppendBytes(raw[1 : len(raw)-1])
-		return true
-	case kind == column.BigInt && t == tokenWhole && len(raw) <= doubleDigits:
-		v.AppendInt64(shortWhole(raw))
-		return true
-	case kind == column.Double && t == tokenFraction:
-		double, short := shortFraction(raw)
-		if short {
-			v.AppendDouble(double)
+	p := e.plans[writer]
+	if p == nil {
+		if writer == nil || e.schema.Closed {
+			p = newPlan(e.schema)
+		} else if p = newWriterPlan(e.schema, writer); p == nil {
+			return false
 		}
-		return short
+		if e.plans == nil || len(e.plans) >= maxCachedSchemas {
+			e.plans = map[*column.Writer]*plan{}
+		}
+		p.attach(e.builder, e.needsAll)
+		e.plans[writer] = p
 	}
-	return false
+	e.plan, e.writer, e.root = p, writer, p.root
+	return true
 }
 
-// fill puts a value in its column, and reports whether the column's shape is settled for it.
-func (e *expander) fill(row int, at int32, f *field) bool {
-	n := f.node
-	if n.vector != nil {
-		n.vector.PadTo(row)
+// markChange says how the row changes the last one with its key.
+func (e *expander) markChange(row int) {
+	if e.deleted != nil && e.content.deletes {
+		e.deleted.PadTo(row)
+		e.deleted.AppendBool(true)
 	}
-	var found traits
-	switch {
-	case n.shape.List:
-		found = e.scalar.storeList(n.vector, n.shape.Kind, f.token, e.raw(f))
-	case f.token == tokenEmptyArray && n.shape.Kind != column.JSON:
-		// It was no misfit before the column existed, so it cannot become one.
-		return true
-	default:
-		found = e.scalar.store(n.vector, n.shape.Kind, f.token, e.raw(f))
+	if e.unchanged == nil {
+		return
 	}
-	if !found.only(takes[n.shape.Kind]) {
-		e.leftovers.misfits = append(e.leftovers.misfits, at)
-	}
-	return n.shape.after(found) == n.shape
-}
-
-// wantsColumns reports whether the field at, or one inside it, would make a column.
-func (e *expander) wantsColumns(at int32) bool {
-	for _, f := range e.live(at, e.tape[at].after) {
-		if f.wantsColumn() {
-			return true
+	e.unchanged.PadTo(row)
+	isUnchanged := func(path []string) bool { return len(path) > 0 && slices.Contains(e.content.unchanged, path[0]) }
+	names := e.unchanged.Elements()
+	before := names.Len()
+	for _, c := range e.schema.Fields {
+		if len(e.content.unchanged) > 0 && slices.ContainsFunc(pathsOf(c, e.schema), isUnchanged) {
+			names.AppendBytes([]byte(c.Name))
 		}
 	}
-	return false
-}
-
-// mayHaveColumn reports whether the limits allow a new column at or inside f.
-func (e *expander) mayHaveColumn(f *field) bool {
-	return !e.full && !f.longName && (f.node != nil || e.tape[f.parent].node.takesKeys())
+	if names.Len() > before {
+		e.unchanged.AppendList()
+	}
 }

@@ -75,8 +75,8 @@ func TestHugeMessagesTakeBoundedMemory(t *testing.T) {
 			in.Observe([]byte(tc.message))
 			schema := in.Schema()
 			builder := column.NewBuilder(fromMessage(schema))
-			e := newExpander(schema, builder)
-			check.OK(t, e.append(&column.Message{Value: []byte(tc.message)}))
+			e := newExpander(Format{}, schema, builder)
+			check.OK(t, e.append(t.Context(), &column.Message{Value: []byte(tc.message)}))
 			if held := heapBytes() - before; held > 4<<20+32*len(tc.message) {
 				t.Errorf("holding %d MB for a message of %d kB", held>>20, len(tc.message)>>10)
 			}

@@ -16,18 +16,21 @@ const maxDraftKeys = 100_000
 // Inferrer works out the schema that a run of messages needs. That schema is
 // settled for every one of them.
 type Inferrer struct {
+	reader
 	parser
 	scalar scalar
 
-	base   column.Schema
-	fields []*node // of base
-	room   int
+	base column.Schema
+	room int
 
 	drafts       []draft // new columns, in the order they were first seen
 	deepestDraft int     // the depth of the deepest
 	draftKeys    int
 	messages     int
-	changed      bool
+	changed      bool // since base
+
+	writers map[*column.Writer]bool // some that base is settled for
+	rebased bool                    // base has the columns of a writer that the first schema lacked
 }
 
 // draft is a new column, which has no name yet and may still lose its place.
@@ -41,22 +44,50 @@ func NewInferrer(schema column.Schema) *Inferrer { return Format{}.NewInferrer(s
 
 // NewInferrer returns an Inferrer that starts from schema.
 func (f Format) NewInferrer(schema column.Schema) *Inferrer {
-	root, fields := newTree(schema)
-	return &Inferrer{parser: parser{root: root}, base: schema, fields: fields, room: room(schema)}
+	in := &Inferrer{reader: reader{format: f}, writers: map[*column.Writer]bool{}}
+	in.rebase(schema)
+	return in
+}
+
+func (in *Inferrer) rebase(schema column.Schema) {
+	in.parser, in.base, in.room = newParser(newPlan(schema).root, schema.Layout), schema, schema.Room()
+	in.drafts, in.deepestDraft, in.draftKeys, in.changed = nil, 0, 0, false
 }
 
 // Changed reports whether any message so far has needed a change to the schema.
-func (in *Inferrer) Changed() bool { return in.changed }
+func (in *Inferrer) Changed() bool { return in.changed || in.rebased }
 
 // ObserveMessage adds and widens columns for a message. It fails only if the Decoder does.
-func (in *Inferrer) ObserveMessage(_ context.Context, m *column.Message) error {
-	in.Observe(m.Value)
+func (in *Inferrer) ObserveMessage(ctx context.Context, m *column.Message) error {
+	if in.base.Closed {
+		return nil
+	}
+	switch err := in.read(ctx, m); {
+	case err != nil || in.content.fault != nil:
+		return err
+	case in.content.writer == nil:
+		in.Observe(in.content.json)
+	case !in.writers[in.content.writer]:
+		in.observeWriter(in.content.writer)
+	}
 	return nil
+}
+
+func (in *Inferrer) observeWriter(writer *column.Writer) {
+	if len(in.writers) >= maxCachedSchemas {
+		clear(in.writers)
+	}
+	in.writers[writer] = true
+	schema := in.Schema()
+	if a := adopt(schema, writer); a.changed {
+		in.rebase(schema.Next(a.schema.Fields))
+		in.rebased = true
+	}
 }
 
 // Observe is ObserveMessage for plain JSON.
 func (in *Inferrer) Observe(message []byte) {
-	if message == nil || in.parse(message) != nil {
+	if message == nil || in.base.Closed || in.parse(message) != nil {
 		return
 	}
 	in.messages++
@@ -132,16 +163,54 @@ func (in *Inferrer) Schema() column.Schema {
 	if !in.changed {
 		return in.base
 	}
-	in.nameDrafts()
-	nodes := slices.Clone(in.fields)
-	for _, d := range in.drafts {
-		nodes = append(nodes, d.node)
+	fields := reshaped(in.base.Fields, in.root)
+	if !in.base.Nested {
+		in.nameDrafts()
 	}
-	var fields []column.Column
-	for _, n := range nodes {
-		fields = append(fields, column.Column{Name: n.name, Type: n.shape.columnType(), Path: n.path(), Inexact: n.shape.inexact})
+	for _, d := range in.drafts {
+		c := column.Column{Name: d.name, Type: d.shape.columnType(), Path: d.path(), Inexact: d.shape.inexact}
+		if in.base.Nested {
+			fields = nest(fields, column.Schema{Fields: fields}.Names, c)
+		} else {
+			fields = append(fields, c)
+		}
 	}
 	return in.base.Next(fields)
+}
+
+// reshaped returns a copy of the fields under parent, with the shapes that their nodes now have.
+func reshaped(fields []column.Column, parent *node) []column.Column {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		switch c := &fields[i]; {
+		case c.Origin != column.Inferred:
+		case c.Type.Kind == column.Struct:
+			c.Type.Fields = reshaped(c.Type.Fields, parent.descend(c.Path))
+		default:
+			s := parent.descend(c.Path).shape
+			c.Type, c.Inexact = s.columnType(), s.inexact
+		}
+	}
+	return fields
+}
+
+// nest adds a column to fields, inside a struct for each key of its path but the last.
+func nest(fields []column.Column, names func() column.Names, c column.Column) []column.Column {
+	key, below := c.Path[0], c.Path[1:]
+	if len(below) == 0 {
+		c.Name = names().Claim(key)
+		return append(fields, c)
+	}
+	i := slices.IndexFunc(fields, func(f column.Column) bool {
+		return f.Origin == column.Inferred && f.Type.Kind == column.Struct && f.Key() == key
+	})
+	if i < 0 {
+		i, fields = len(fields), append(fields, column.Column{Name: names().Claim(key), Type: column.StructOf(), Path: []string{key}})
+	}
+	inner := fields[i].Type.Fields
+	c.Path = below
+	fields[i].Type.Fields = nest(inner, func() column.Names { return column.NamesOf(inner) }, c)
+	return fields
 }
 
 // nameDrafts lets earlier messages choose first, and within one, shallower fields.

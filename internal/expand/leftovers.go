@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/penstock-io/penstock/internal/expand/column"
@@ -16,11 +17,20 @@ func maxExtraBytes(message []byte) int { return 1<<20 + 2*len(message) }
 
 var nameSeed = maphash.MakeSeed()
 
+// misfitValue is a value that does not fit its column, or the lack of one.
+type misfitValue struct {
+	name, where string // of the column, and of the fault inside it
+	raw         []byte // nil if there is no value
+	missing     bool   // what is at fault is required
+}
+
 // leftovers makes _extra and _error of what no column took.
 type leftovers struct {
 	extra, reason *column.Vector // nil if not wanted
 
-	misfits []int32 // fields that do not fit their columns
+	joiner string
+
+	misfits []misfitValue
 	strays  []int32 // fields that the limits leave without a column
 
 	text, name []byte
@@ -34,7 +44,7 @@ func (l *leftovers) reset() { l.misfits, l.strays = l.misfits[:0], l.strays[:0] 
 // storeMessage fills the row of a message that has no fields, and returns the bytes it stored.
 func (l *leftovers) storeMessage(row int, message []byte, why error) (bytes int) {
 	if l.reason != nil {
-		l.text = append(l.text[:0], why.Error()...)
+		l.text = append(l.text[:0], strings.ToValidUTF8(why.Error(), "\uFFFD")...)
 		bytes += l.store(l.reason, row)
 	}
 	if l.extra != nil && !errors.Is(why, errTooLarge) {
@@ -47,12 +57,13 @@ func (l *leftovers) storeMessage(row int, message []byte, why error) (bytes int)
 // storeFields fills the row of a parsed message, and returns the bytes it stored.
 func (l *leftovers) storeFields(row int, p *parser) (bytes int) {
 	if l.reason != nil && len(l.misfits) > 0 {
-		l.spellMisfits(p)
+		l.spellMisfits()
 		bytes += l.store(l.reason, row)
 	}
 	if l.extra != nil && len(l.misfits)+len(l.strays) > 0 {
-		l.spellFields(p)
-		bytes += l.store(l.extra, row)
+		if l.spellFields(p); len(l.text) > len("{") {
+			bytes += l.store(l.extra, row)
+		}
 	}
 	return bytes
 }
@@ -72,13 +83,21 @@ func (l *leftovers) spellMessage(message []byte) {
 }
 
 // spellMisfits leaves out the columns' types, which may yet widen.
-func (l *leftovers) spellMisfits(p *parser) {
-	l.text = append(l.text[:0], "does not fit its column: "...)
-	for i, at := range l.misfits {
-		if i > 0 {
-			l.text = append(l.text, ", "...)
+func (l *leftovers) spellMisfits() {
+	l.text = l.text[:0]
+	l.listMisfits("does not fit its column: ", false)
+	l.listMisfits("is required but missing: ", true)
+}
+
+func (l *leftovers) listMisfits(heading string, missing bool) {
+	if len(l.text) > 0 {
+		heading = "; " + heading
+	}
+	for _, m := range l.misfits {
+		if m.missing == missing {
+			l.text = append(append(append(l.text, heading...), m.name...), m.where...)
+			heading = ", "
 		}
-		l.text = append(l.text, p.tape[at].node.name...)
 	}
 }
 
@@ -89,13 +108,19 @@ func (l *leftovers) spellFields(p *parser) {
 	}
 	clear(l.taken)
 	l.text = append(l.text[:0], '{')
-	for _, at := range l.misfits {
-		l.name = append(l.name[:0], p.tape[at].node.name...)
-		l.spellField(p, at)
+	for _, m := range l.misfits {
+		if m.raw == nil {
+			continue
+		}
+		l.name = append(l.name[:0], m.name...)
+		if l.spellField(m.raw); len(l.text) > maxExtraBytes(p.data) {
+			l.spellMessage(p.data)
+			return
+		}
 	}
 	for _, at := range l.strays {
-		l.name = p.appendName(l.name[:0], at)
-		if l.spellField(p, at); len(l.text) > maxExtraBytes(p.data) {
+		l.name = p.appendName(l.name[:0], at, l.joiner)
+		if l.spellField(p.raw(&p.tape[at])); len(l.text) > maxExtraBytes(p.data) {
 			l.spellMessage(p.data)
 			return
 		}
@@ -104,7 +129,7 @@ func (l *leftovers) spellFields(p *parser) {
 }
 
 // spellField adds a value under l.name, with a suffix if the row has that name already.
-func (l *leftovers) spellField(p *parser, at int32) {
+func (l *leftovers) spellField(raw []byte) {
 	plain, plainHash := len(l.name), maphash.Bytes(nameSeed, l.name)
 	hash := plainHash
 	for l.taken[hash] != 0 {
@@ -114,5 +139,5 @@ func (l *leftovers) spellField(p *parser, at int32) {
 	}
 	l.taken[hash] = 2
 	l.text = append(appendQuoted(l.text, l.name), ':')
-	l.text = append(appendJSON(l.text, p.raw(&p.tape[at])), ',')
+	l.text = append(appendJSON(l.text, raw), ',')
 }

@@ -135,3 +135,46 @@ func shortFraction(raw []byte) (float64, bool) {
 	}
 	return quotient, true
 }
+
+// readScaled reads any number times ten to the power of scale, cut to a whole
+// number. It is not ok if that has more digits than a decimal holds.
+func readScaled(raw []byte, scale int) (n decimal128.Num, exact, ok bool) {
+	digits, negative := cutSign(raw)
+	point := scanDigits(digits, 0)
+	if point == len(digits) && point <= int64Digits && scale == 0 {
+		return decimal128.FromI64(shortWhole(raw)), true, true
+	}
+	if e := bytes.IndexAny(digits, "eE"); e >= 0 {
+		exponent, _ := strconv.ParseInt(string(digits[e+1:]), 10, 32) // which saturates
+		digits, scale = digits[:e], scale+int(exponent)
+	}
+	var high, low uint64
+	significant := 0
+	push := func(digit byte) {
+		over, tens := bits.Mul64(low, 10)
+		var carry uint64
+		low, carry = bits.Add64(tens, uint64(digit), 0)
+		high = high*10 + over + carry
+		if significant > 0 || digit != 0 {
+			significant++
+		}
+	}
+	wanted, exact := point+scale, true
+	for _, c := range digits {
+		switch {
+		case c == '.':
+		case wanted > 0:
+			push(c - '0')
+			wanted--
+		case c != '0':
+			exact = false
+		}
+	}
+	for range min(wanted, column.DecimalDigits+1) {
+		push(0)
+	}
+	if n = decimal128.New(int64(high), low); negative {
+		n = n.Negate()
+	}
+	return n, exact, significant <= column.DecimalDigits
+}

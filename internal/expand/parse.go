@@ -22,32 +22,25 @@ var (
 
 const byteOrderMark = "\uFEFF"
 
-// field is one key and its value. Those of a nested object follow it on the tape.
-type field struct {
-	node             *node // nil if the table does not know the key
-	start, end       int32 // of the value in the message
-	parent           int32 // the field whose object holds this one
-	after            int32 // the first field that is not inside this one
-	keyStart, keyEnd int32 // in parser.keys, if node is nil
-	token            token
-	superseded       bool // the key comes again in the same object
-	longName         bool // too long for a column; its object is not on the tape
-}
-
-// wantsColumn reports whether the value is one that makes a column.
-func (f *field) wantsColumn() bool {
-	return f.token != tokenNull && f.token != tokenEmptyArray && f.token != tokenObject && !f.longName
-}
-
 // parser checks a message and lists its fields on a tape, in order. The first
 // entry stands for the message itself. Values are found, not read.
 type parser struct {
-	root *node
+	root        *node
+	joinerBytes int
+	maxKeyDepth int
 
 	data    []byte
 	tape    []field
 	keys    []byte  // the unknown keys, unescaped
 	unknown []int32 // the fields with unknown keys in the objects now open
+}
+
+func newParser(root *node, layout column.Layout) parser {
+	p := parser{root: root, joinerBytes: len(layout.Joiner()), maxKeyDepth: maxDepth}
+	if layout.Nested {
+		p.maxKeyDepth = column.MaxTypeDepth
+	}
+	return p
 }
 
 func (p *parser) raw(f *field) []byte { return p.data[f.start:f.end] }
@@ -56,26 +49,45 @@ func (p *parser) key(f *field) []byte { return p.keys[f.keyStart:f.keyEnd] }
 
 // parse fills the tape, or says why the message is not a JSON object.
 func (p *parser) parse(message []byte) error {
-	if len(message) > maxMessageBytes {
-		return errTooLarge
-	}
-	if !utf8.Valid(message) {
-		return errNotUTF8
+	start, err := checkStart(message)
+	if err != nil {
+		return err
 	}
 	p.data, p.keys, p.unknown = message, p.keys[:0], p.unknown[:0]
 	p.tape = append(p.tape[:0], field{})
 	p.tape[0].node, p.tape[0].token = p.root, tokenObject
 
-	start := 0
-	if hasPrefix(message, byteOrderMark) {
-		start = len(byteOrderMark)
-	}
-	start = skipSpace(message, start)
 	if peek(message, start) == '{' {
 		return checkEnd(message, p.object(start, 0, 1, 0))
 	}
 	_, end := scanValue(message, start, 0)
 	return cmp.Or(checkEnd(message, end), errNotObject)
+}
+
+// scanMessage checks a message, and returns the one value that it is.
+func scanMessage(message []byte) (member, error) {
+	start, err := checkStart(message)
+	if err != nil {
+		return member{}, err
+	}
+	t, end := scanValue(message, start, 0)
+	if err := checkEnd(message, end); err != nil {
+		return member{}, err
+	}
+	return member{token: t, raw: message[start:end]}, nil
+}
+
+// checkStart returns where a message's value starts, if it is worth scanning.
+func checkStart(message []byte) (start int, err error) {
+	switch {
+	case len(message) > maxMessageBytes:
+		return 0, errTooLarge
+	case !utf8.Valid(message):
+		return 0, errNotUTF8
+	case hasPrefix(message, byteOrderMark):
+		start = len(byteOrderMark)
+	}
+	return skipSpace(message, start), nil
 }
 
 // checkEnd explains the result of scanning a whole message.
@@ -136,6 +148,9 @@ func (p *parser) object(i int, parent int32, depth, prefixBytes int) int {
 			f.token, i = scanString(data, start)
 		case n != nil && isDigit(c):
 			f.token, i = scanNumber(data, start)
+		case n == nil && owner != nil && owner.covered:
+			_, i = scanValue(data, start, depth)
+			p.tape = p.tape[:at] // f is now spare capacity, and may still be written
 		default:
 			i = p.value(start, at, depth, prefixBytes)
 			f = &p.tape[at] // the tape may have moved
@@ -166,7 +181,7 @@ func (p *parser) unexpectedKey(i int, owner *node, at int32) (*node, int) {
 	start := len(p.keys)
 	p.keys = appendUnescaped(p.keys, key)
 	if owner != nil {
-		if n := owner.children[string(p.keys[start:])]; n != nil {
+		if n := owner.children[string(p.keys[start:])]; n != nil || owner.covered {
 			p.keys = p.keys[:start]
 			return n, end
 		}
@@ -191,10 +206,10 @@ func (p *parser) value(start int, at int32, depth, prefixBytes int) (end int) {
 	if f.node != nil {
 		nameBytes += len(f.node.key)
 	}
-	f.longName = nameBytes > maxNameBytes
+	f.longName = f.node == nil && (nameBytes > maxNameBytes || depth > p.maxKeyDepth)
 	if peek(p.data, start) == '{' && !f.longName {
 		f.token = tokenObject
-		return p.object(start, at, depth+1, nameBytes+len(column.DefaultDelimiter))
+		return p.object(start, at, depth+1, nameBytes+p.joinerBytes)
 	}
 	f.token, end = scanValue(p.data, start, depth)
 	return end
@@ -210,31 +225,5 @@ func (p *parser) supersedeUnknown(first int) {
 	slices.SortFunc(fields, func(a, b int32) int { return cmp.Or(compare(a, b), cmp.Compare(a, b)) })
 	for i, at := range fields[1:] {
 		p.tape[fields[i]].superseded = compare(fields[i], at) == 0
-	}
-}
-
-// appendName appends the flattened name of the field at.
-func (p *parser) appendName(dst []byte, at int32) []byte {
-	f := &p.tape[at]
-	if f.parent != 0 {
-		dst = append(p.appendName(dst, f.parent), column.DefaultDelimiter...)
-	}
-	if f.node != nil {
-		return append(dst, f.node.key...)
-	}
-	return append(dst, p.key(f)...)
-}
-
-// live yields the fields from first up to after, but for superseded ones and
-// all that is inside them.
-func (p *parser) live(first, after int32) func(yield func(int32, *field) bool) {
-	return func(yield func(int32, *field) bool) {
-		for at := first; at < after; at++ {
-			if f := &p.tape[at]; f.superseded {
-				at = f.after - 1
-			} else if !yield(at, f) {
-				return
-			}
-		}
 	}
 }

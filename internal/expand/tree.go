@@ -13,9 +13,15 @@ type node struct {
 	first, next *node
 	lastField   int32 // where on the tape the key was last put
 
-	shape  shape // Kind is zero if there is no column
-	vector *column.Vector
-	name   string
+	// The inferred column, and in a nested table the struct for the keys below.
+	shape                shape // Kind is zero if there is no column
+	vector, structVector *column.Vector
+	id, structID         column.FieldID
+	name                 string
+
+	claimed bool // no column may be inferred here, since one is given or was dropped
+	covered bool // nor below, so unknown keys are of no interest
+	written bool // a written column is bound here
 
 	key      string
 	depth    int
@@ -37,6 +43,7 @@ func (n *node) child(key string) *node {
 		n.children = map[string]*node{}
 	}
 	c := &node{key: key, quoted: string(appendQuoted(nil, []byte(key))) + ":", depth: n.depth + 1, parent: n}
+	c.claimed, c.covered = n.covered, n.covered
 	n.children[key] = c
 	return c
 }
@@ -50,19 +57,38 @@ func (n *node) path() []string {
 	return keys
 }
 
-// newTree returns the root of a schema's keys, and the node of each of its fields.
-func newTree(schema column.Schema) (root *node, fields []*node) {
-	root = &node{}
-	for _, c := range schema.Fields {
-		n := root
-		for _, key := range c.Path {
-			n = n.child(key)
-		}
-		n.name, n.shape = c.Name, shapeOf(c)
-		fields = append(fields, n)
+// descend returns the node at a path under n, adding it if need be.
+func (n *node) descend(path []string) *node {
+	for _, key := range path {
+		n = n.child(key)
 	}
-	return root, fields
+	return n
 }
 
-// room returns how many more columns a table may have.
-func room(schema column.Schema) int { return maxColumns - len(schema.Columns()) }
+// cover keeps new columns from being inferred at or under n.
+func (n *node) cover() {
+	n.covered, n.claimed = true, true
+	for _, c := range n.children {
+		c.cover()
+	}
+}
+
+// addInferred adds an inferred column, or field of the struct at n, whose name follows prefix.
+func (n *node) addInferred(c column.Column, prefix string) {
+	if n = n.descend(c.Path); c.Type.Kind != column.Struct {
+		n.id, n.name, n.shape = c.ID, prefix+c.Name, shapeOf(c)
+		return
+	}
+	n.structID = c.ID
+	for _, f := range c.Type.Fields {
+		n.addInferred(f, prefix+c.Name+".")
+	}
+}
+
+// attach points the nodes from n down at the vectors of b.
+func (n *node) attach(b *column.Builder) {
+	n.vector, n.structVector = b.Vector(n.id), b.Vector(n.structID)
+	for _, c := range n.children {
+		c.attach(b)
+	}
+}

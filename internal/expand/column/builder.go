@@ -107,9 +107,14 @@ func (b *Builder) Take() arrow.RecordBatch {
 		arrays[i] = array.MakeFromData(v.arrayData())
 	}
 	rows := array.NewRecordBatch(b.schema, arrays, int64(b.rows))
+	b.Reset()
+	return rows
+}
+
+// Reset drops the rows so far.
+func (b *Builder) Reset() {
 	for _, v := range b.vectors {
 		v.Truncate(0)
 	}
 	b.rows, b.bytes = 0, 0
-	return rows
 }
