@@ -28,10 +28,10 @@ func BenchmarkLargeMessage(b *testing.B) {
 		b.Cleanup(c.Close)
 		return c
 	}
-	large := newClient(kgo.ConsumeTopics("large"), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProduceRequestTimeout(time.Minute),
-		kgo.ProducerBatchMaxBytes(limit), kgo.BrokerMaxWriteBytes(1<<30), kgo.BrokerMaxReadBytes(1<<30), kgo.RequestTimeoutOverhead(time.Minute))
 	admin := kadm.NewClient(newClient())
 	check.Must(admin.CreateTopic(ctx, 1, -1, map[string]*string{"max.message.bytes": new("1000000000"), "cleanup.policy": new("compact")}, "large"))
+	large := newClient(kgo.ConsumeTopics("large"), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProduceRequestTimeout(time.Minute),
+		kgo.ProducerBatchMaxBytes(limit), kgo.BrokerMaxWriteBytes(1<<30), kgo.BrokerMaxReadBytes(1<<30), kgo.RequestTimeoutOverhead(time.Minute))
 
 	var waits []time.Duration
 	var flowing sync.WaitGroup
