@@ -77,6 +77,7 @@ func (b Batch) validateRecords(rules Rules) (newest int64, err error) {
 	r := openReader(b, max(MaxInflatedRecordBytes, min(rules.MaxBytes, MaxBytes)))
 	defer r.close()
 	newest = NoTimestamp
+	var culprits CulpritsError
 	first, span, count := b.firstTimestamp(), Offset(b.Span()), Offset(0)
 	for least := Offset(0); r.next(); count, least = count+1, r.record.Offset+1 {
 		timestamp := first + r.record.Timestamp
@@ -85,13 +86,18 @@ func (b Batch) validateRecords(rules Rules) (newest int64, err error) {
 		case !rules.Gaps && r.record.Offset != least, rules.Gaps && (r.record.Offset < least || r.record.Offset >= span):
 			return 0, fmt.Errorf("%w: record %d has the offset delta %d", ErrInvalid, count, r.record.Offset)
 		case rules.NeedKeys && r.record.Key == nil:
-			return 0, fmt.Errorf("%w: record %d has no key, which a compacted topic needs", ErrInvalid, count)
+			culprits.addKeyless(int32(count))
 		case timestamp != NoTimestamp && (timestamp < rules.Earliest || timestamp > rules.Latest):
-			return 0, fmt.Errorf("%w: record %d has %d, and the topic takes %d to %d", ErrTimestamp, count, timestamp, rules.Earliest, rules.Latest)
+			culprits.addUntimely(int32(count), timestamp, rules)
 		}
 	}
-	if r.err == nil && count != Offset(b.Count()) {
+	switch {
+	case r.err != nil:
+		return 0, r.err
+	case count != Offset(b.Count()):
 		return 0, fmt.Errorf("%w: it counts %d records and has %d", ErrInvalid, b.Count(), count)
+	case len(culprits.Indexes) > 0:
+		return 0, new(culprits)
 	}
-	return newest, r.err
+	return newest, nil
 }

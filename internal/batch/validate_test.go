@@ -129,6 +129,20 @@ func TestATopicsRulesReachIntoCompressedBatches(t *testing.T) {
 	})
 }
 
+func TestARefusalNamesTheRecordsAtFault(t *testing.T) {
+	rules := Rules{MaxBytes: MaxBytes, NeedKeys: true, Earliest: noon, Latest: noon}
+	good, keyless, late := Record{Timestamp: noon, Key: []byte("k")}, Record{Timestamp: noon}, Record{Timestamp: noon + 1, Key: []byte("k")}
+	refuse := func(want error, records ...Record) []int32 {
+		_, err := Validate(Build(Anonymous, records...), rules)
+		check.Is(t, err, want)
+		culprits, _ := errors.AsType[*CulpritsError](err)
+		return culprits.Indexes
+	}
+	check.Same(t, "without keys", refuse(ErrInvalid, keyless, good, keyless), []int32{0, 2})
+	check.Same(t, "of both kinds", refuse(ErrTimestamp, good, keyless, late, good), []int32{1, 2})
+	check.Equal(t, "named of too many", len(refuse(ErrInvalid, slices.Repeat([]Record{keyless}, maxCulprits+1)...)), maxCulprits)
+}
+
 func TestARecordNeedNotHaveATimestamp(t *testing.T) {
 	b, err := Validate(Build(Anonymous, Record{Timestamp: NoTimestamp}), Rules{MaxBytes: 100, Earliest: noon, Latest: noon})
 	check.OK(t, err)

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -142,6 +143,7 @@ func (p *production) response() kmsg.Response {
 		result.Partition, result.BaseOffset = w.Partition, -1
 		if w.Err != nil {
 			result.ErrorCode, result.ErrorMessage = storageAwareCode(w.Err, p.version >= 4), wireMessage(w.Err)
+			result.ErrorRecords = errorRecords(w.Err)
 			continue
 		}
 		result.BaseOffset, result.LogStartOffset = int64(w.Base), int64(w.Start)
@@ -153,6 +155,16 @@ func (p *production) response() kmsg.Response {
 		resp.Topics[i], results = kmsg.ProduceResponseTopic{Topic: t.name, TopicID: t.id, Partitions: results[:t.partitions]}, results[t.partitions:]
 	}
 	return resp
+}
+
+// errorRecords lists the records for which a batch was refused, if it was for some and not as a whole.
+func errorRecords(err error) (records []kmsg.ProduceResponseTopicPartitionErrorRecord) {
+	if culprits, named := errors.AsType[*batch.CulpritsError](err); named {
+		for _, index := range culprits.Indexes {
+			records = append(records, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: index})
+		}
+	}
+	return records
 }
 
 // storageAwareCode is wireCode for a request whose early versions predate KAFKA_STORAGE_ERROR.

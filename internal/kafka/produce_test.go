@@ -77,6 +77,15 @@ func TestRefusedBatchesTakeNoOffset(t *testing.T) {
 	check.Equal(t, "first offset taken", produced(conn, produceRequest(9, "orders", 0, batchOf("x"))).BaseOffset, 0)
 }
 
+func TestAProducerLearnsWhichRecordsSpoiledItsBatch(t *testing.T) {
+	b := startBroker(t)
+	b.Env.Topic("keyed", 1, "cleanup.policy=compact")
+	keyed, keyless := batch.Record{Key: []byte("k")}, batch.Record{}
+	result := produced(b.dial(), produceRequest(8, "keyed", 0, batch.Build(batch.Anonymous, keyed, keyless, keyed, keyless)))
+	hasCode(t, "refusal", result.ErrorCode, kerr.InvalidRecord)
+	check.Same(t, "records", result.ErrorRecords, []kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: 1}, {RelativeOffset: 3}})
+}
+
 func TestLogAppendTimeReplacesTimestamps(t *testing.T) {
 	b := startBroker(t)
 	b.Env.Topic("orders", 1, "message.timestamp.type=LogAppendTime")

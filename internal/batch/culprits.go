@@ -1,0 +1,49 @@
+package batch
+
+import "fmt"
+
+// maxCulprits is how many records one refusal names. It is the most that librdkafka puts in a batch by default.
+const maxCulprits = 10_000
+
+// CulpritsError refuses a sound batch because some of its records break their topic's rules.
+// Knowing which, a client can tell its application that the others may be sent again (KIP-467).
+type CulpritsError struct {
+	// Indexes are the places in the batch of the first maxCulprits of them.
+	Indexes []int32
+
+	count             int
+	keyless, untimely error // about the first of each kind
+}
+
+func (e *CulpritsError) addKeyless(index int32) {
+	if e.add(index); e.keyless == nil {
+		e.keyless = fmt.Errorf("%w: record %d has no key, which a compacted topic needs", ErrInvalid, index)
+	}
+}
+
+func (e *CulpritsError) addUntimely(index int32, timestamp int64, rules Rules) {
+	if e.add(index); e.untimely == nil {
+		e.untimely = fmt.Errorf("%w: record %d has %d, and the topic takes %d to %d", ErrTimestamp, index, timestamp, rules.Earliest, rules.Latest)
+	}
+}
+
+func (e *CulpritsError) add(index int32) {
+	if e.count++; len(e.Indexes) < maxCulprits {
+		e.Indexes = append(e.Indexes, index)
+	}
+}
+
+func (e *CulpritsError) Error() string {
+	if e.count == 1 {
+		return e.Unwrap().Error()
+	}
+	return fmt.Sprintf("%v; in all, %d records break the topic's rules", e.Unwrap(), e.count)
+}
+
+// Unwrap puts a timestamp before a key, as Kafka does.
+func (e *CulpritsError) Unwrap() error {
+	if e.untimely != nil {
+		return e.untimely
+	}
+	return e.keyless
+}
