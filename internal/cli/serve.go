@@ -75,6 +75,8 @@ func serverFlags(cmd *cobra.Command, cfg *server.Config) {
 	flags.Int32Var(&cfg.DefaultPartitions, "default-partitions", cfg.DefaultPartitions, "the `COUNT` of partitions in a topic created without one")
 	flags.StringVar(&cfg.TablePattern, "table-pattern", cfg.TablePattern, "give a JSON table to each new topic whose name matches this `REGEXP`")
 	flags.DurationVar(&cfg.GroupInitialDelay, "group-initial-delay", cfg.GroupInitialDelay, "how long a new consumer group waits for more members")
+	flags.DurationVar(&cfg.GroupSessions.Min, "group-min-session-timeout", cfg.GroupSessions.Min, "the shortest session that a member of a classic group may ask for")
+	flags.DurationVar(&cfg.GroupSessions.Max, "group-max-session-timeout", cfg.GroupSessions.Max, "the longest session that a member of a classic group may ask for")
 	flags.DurationVar(&cfg.GroupTiming.HeartbeatInterval, "group-heartbeat-interval", cfg.GroupTiming.HeartbeatInterval, "how often a member of a KIP-848 group sends heartbeats")
 	flags.DurationVar(&cfg.GroupTiming.SessionTimeout, "group-session-timeout", cfg.GroupTiming.SessionTimeout, "how long a member of a KIP-848 group may be silent")
 	flags.DurationVar(&cfg.OffsetRetention, "offset-retention", cfg.OffsetRetention, "how long an empty group's offsets are kept")

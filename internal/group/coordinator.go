@@ -66,6 +66,8 @@ type Config struct {
 	Logger  *slog.Logger
 	// InitialRebalanceDelay is how long an empty group waits for more members.
 	InitialRebalanceDelay time.Duration
+	// SessionLimits are for groups of type Classic. Zero is classic.DefaultSessionLimits.
+	SessionLimits classic.SessionLimits
 	// Timing is for groups of type Consumer. Zero is DefaultTiming.
 	Timing consumer.Timing
 	// OffsetRetention is how long unused offsets are kept. Zero is for ever.
@@ -89,6 +91,7 @@ func Open(config Config) *Coordinator {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
+	config.SessionLimits = cmp.Or(config.SessionLimits, classic.DefaultSessionLimits)
 	config.Timing = cmp.Or(config.Timing, DefaultTiming)
 	c := &Coordinator{config: config, groups: map[string]*liveGroup{}}
 	c.lifetime, c.stop = context.WithCancel(context.Background())
@@ -108,6 +111,9 @@ func (c *Coordinator) Close() {
 	}
 	c.background.Wait()
 }
+
+// SessionLimits returns the bounds on a classic member's session timeout.
+func (c *Coordinator) SessionLimits() classic.SessionLimits { return c.config.SessionLimits }
 
 // Find returns the broker that coordinates a group.
 func (c *Coordinator) Find(id string) cluster.Broker { return c.config.Router.Preferred("group/" + id) }

@@ -14,7 +14,10 @@ import (
 // Join waits until the member is part of a generation. The group keeps the
 // request's slices. With classic.ErrMemberIDRequired the result holds that id.
 func (c *Coordinator) Join(ctx context.Context, id string, req classic.JoinRequest) (classic.JoinResult, error) {
-	if err := req.Validate(); err != nil {
+	if id == "" { // Kafka says this first, whatever else is wrong
+		return classic.JoinResult{}, ErrInvalidID
+	}
+	if err := req.Validate(c.config.SessionLimits); err != nil {
 		return classic.JoinResult{}, err
 	}
 	req.Nonce = newUUID()

@@ -39,6 +39,7 @@ func TestJoinGroupRefusals(t *testing.T) {
 			want error
 		}{
 			{"no group id", func(r *kmsg.JoinGroupRequest) { r.Group = "" }, kerr.InvalidGroupID},
+			{"no group id and no session", func(r *kmsg.JoinGroupRequest) { r.Group, r.SessionTimeoutMillis = "", 0 }, kerr.InvalidGroupID},
 			{"a short session", func(r *kmsg.JoinGroupRequest) { r.SessionTimeoutMillis = 5999 }, kerr.InvalidSessionTimeout},
 			{"no protocols", func(r *kmsg.JoinGroupRequest) { r.Protocols = nil }, kerr.InconsistentGroupProtocol},
 			{"another protocol type", func(r *kmsg.JoinGroupRequest) { r.ProtocolType = "connect" }, kerr.InconsistentGroupProtocol},

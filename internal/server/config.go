@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/penstock-io/penstock/internal/group"
+	"github.com/penstock-io/penstock/internal/group/classic"
 	"github.com/penstock-io/penstock/internal/group/consumer"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
@@ -45,6 +46,7 @@ type Config struct {
 	TablePattern      string
 
 	GroupInitialDelay time.Duration
+	GroupSessions     classic.SessionLimits
 	GroupTiming       consumer.Timing
 	OffsetRetention   time.Duration
 
@@ -65,6 +67,7 @@ func DefaultConfig() Config {
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
 		GroupInitialDelay: 3 * time.Second,
+		GroupSessions:     classic.DefaultSessionLimits,
 		GroupTiming:       group.DefaultTiming,
 		OffsetRetention:   7 * 24 * time.Hour,
 	}
@@ -85,6 +88,8 @@ func (c Config) validate() error {
 		return errors.New("--reserve, --group-initial-delay and --offset-retention cannot be negative")
 	case c.GroupTiming.HeartbeatInterval < minHeartbeatInterval || c.GroupTiming.SessionTimeout <= c.GroupTiming.HeartbeatInterval:
 		return fmt.Errorf("--group-heartbeat-interval must be at least %v, and less than --group-session-timeout", minHeartbeatInterval)
+	case c.GroupSessions.Min <= 0 || c.GroupSessions.Max < c.GroupSessions.Min:
+		return errors.New("--group-min-session-timeout must be more than zero, and at most --group-max-session-timeout")
 	case c.FlushInterval <= 0:
 		return errors.New("--flush-interval must be more than zero")
 	case c.shared() && c.StoreURL == "":

@@ -25,7 +25,7 @@ func (s *Server) serveKafka(context.Context) error {
 	c := s.config
 	groups := group.Open(group.Config{
 		Catalog: s.catalog, Topics: s.topics, Router: s.cluster, Logger: c.Logger,
-		InitialRebalanceDelay: c.GroupInitialDelay, Timing: c.GroupTiming, OffsetRetention: c.OffsetRetention,
+		InitialRebalanceDelay: c.GroupInitialDelay, SessionLimits: c.GroupSessions, Timing: c.GroupTiming, OffsetRetention: c.OffsetRetention,
 	})
 	transactions := txn.Open(txn.Config{Catalog: s.catalog, Topics: s.topics, Log: s.log, Groups: groups, Logger: c.Logger, Leads: s.cluster.Leads})
 	s.callOnStop(transactions.Close)

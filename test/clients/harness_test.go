@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
 )
 
@@ -39,9 +40,9 @@ type broker struct {
 	admin *kadm.Client
 }
 
-func startBroker(t *testing.T) *broker {
+func startBroker(t *testing.T, options ...func(*server.Config)) *broker {
 	t.Helper()
-	s := servertest.Start(t)
+	s := servertest.Start(t, options...)
 	b := &broker{addr: s.KafkaAddr()}
 	b.admin = kadm.NewClient(b.client(t))
 	return b

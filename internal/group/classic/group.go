@@ -39,7 +39,7 @@ var (
 	ErrIllegalGeneration     = errors.New("the group is in another generation; join again")
 	ErrRebalanceInProgress   = errors.New("the group is rebalancing; join again")
 	ErrInconsistentProtocol  = errors.New("the member has no protocol in common with the group")
-	ErrInvalidSessionTimeout = errors.New("the session timeout must be from 6 seconds to 30 minutes")
+	ErrInvalidSessionTimeout = errors.New("the session timeout is outside the broker's limits")
 	ErrNameTooLong           = errors.New("an instance id, a protocol and its type may each have at most 32,767 bytes")
 	ErrNotEmpty              = errors.New("the group has members; stop them first")
 	ErrSubscribed            = errors.New("the group is subscribed to this topic; stop its members first")

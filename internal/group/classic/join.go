@@ -7,9 +7,6 @@ import (
 )
 
 const (
-	// Kafka's defaults for group.min.session.timeout.ms and group.max.session.timeout.ms.
-	minSessionTimeout = 6 * time.Second
-	maxSessionTimeout = 30 * time.Minute
 	// newcomerTimeout is how long a member's first join may wait.
 	newcomerTimeout = 5 * time.Minute
 	// maxIDPrefixBytes keeps a member id within a protocol string, whatever the client calls itself.
@@ -18,6 +15,12 @@ const (
 	// Newer requests can bring longer ones, which would garble those replies.
 	MaxNameBytes = 1<<15 - 1
 )
+
+// SessionLimits bound the session timeout that a member may choose.
+type SessionLimits struct{ Min, Max time.Duration }
+
+// DefaultSessionLimits are Kafka's group.min.session.timeout.ms and group.max.session.timeout.ms.
+var DefaultSessionLimits = SessionLimits{Min: 6 * time.Second, Max: 30 * time.Minute}
 
 // JoinRequest asks for a place in the next generation. Its ID is empty the first time.
 type JoinRequest struct {
@@ -44,9 +47,9 @@ type JoinResult struct {
 }
 
 // Validate refuses a request that no group could accept.
-func (r JoinRequest) Validate() error {
+func (r JoinRequest) Validate(sessions SessionLimits) error {
 	switch {
-	case r.SessionTimeout < minSessionTimeout || r.SessionTimeout > maxSessionTimeout:
+	case r.SessionTimeout < sessions.Min || r.SessionTimeout > sessions.Max:
 		return ErrInvalidSessionTimeout
 	case r.ProtocolType == "" || len(r.Protocols) == 0:
 		return ErrInconsistentProtocol
