@@ -111,6 +111,12 @@ linters:
           list-mode: lax
           deny: *internal
           allow: [*buffer, *codec, *batch]
+        schemas:
+          files: ["**/internal/{decode,registry}/**", "!$test", "!**/internal/**/*test/*.go"]
+          list-mode: lax
+          deny: *internal
+          allow: [*catalog, *codec, *batch, github.com/penstock-io/penstock/internal/expand,
+            &registry github.com/penstock-io/penstock/internal/registry]
         tables:
           files: ["**/internal/table/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
@@ -118,6 +124,7 @@ linters:
           allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic,
             &log github.com/penstock-io/penstock/internal/log,
             &duck github.com/penstock-io/penstock/internal/duck,
+            &decode github.com/penstock-io/penstock/internal/decode, *registry,
             &expand github.com/penstock-io/penstock/internal/expand]
         services:
           files: ["**/internal/{backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
