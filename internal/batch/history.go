@@ -53,6 +53,14 @@ func BuildBetween(base, end Offset, codec Codec, records iter.Seq2[*Record, erro
 	return b, nil
 }
 
+// Holes returns batches of no records that span the offsets from one up to another.
+func Holes(from, end Offset) (holes []Batch) {
+	for ; from < end; from = holes[len(holes)-1].EndOffset() {
+		holes = append(holes, Hole(from, min(int64(end-from), MaxHoleOffsets)))
+	}
+	return holes
+}
+
 // Disown takes from a batch what has meaning only in the cluster that it comes
 // from: its producer, its transaction and its leader epoch. Verify it first.
 func (b Batch) Disown() {

@@ -50,6 +50,7 @@ var routes = []route{
 	{http.MethodPost, "/v1/backup/snapshot", (*api).snapshot},
 	{http.MethodGet, "/v1/backup/files/{name...}", (*api).fileRange},
 	{http.MethodPost, "/v1/import/{topic}/{partition}", (*api).importBatches},
+	{http.MethodPost, "/v1/import/{topic}/{partition}/skip", (*api).importSkip},
 	{http.MethodGet, "/v1/tables", (*api).listTables},
 	{http.MethodGet, "/v1/tables/{name}", (*api).describeTable},
 	{http.MethodPost, "/v1/sql", (*api).sql},

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 const (
 	maxImportBatches = 1 << 16
+	maxSkipOffset    = maxImportBatches * batch.MaxHoleOffsets
 	// A body holds memory that producers wait for, so it may not trickle in.
 	importPatience          = 30 * time.Second
 	minImportBytesPerSecond = 256 << 10
@@ -45,6 +47,59 @@ func (a *api) importBatches(w http.ResponseWriter, r *http.Request) error {
 		frame.Release()
 		return importError(err)
 	}
+	end, err := a.appendExact(ctx, frame, writes)
+	if err == nil {
+		reply(w, http.StatusOK, importBody{end})
+	}
+	return importError(err)
+}
+
+// importSkip serves POST /v1/import/{topic}/{partition}/skip?to=OFFSET, which moves an empty partition's
+// start and end. It covers the offsets with holes, since a table reads on from where the partition ended.
+func (a *api) importSkip(w http.ResponseWriter, r *http.Request) error {
+	if err := refuseOtherSites(r); err != nil {
+		return err
+	}
+	ctx := r.Context()
+	offset, err := strconv.ParseInt(r.URL.Query().Get("to"), 10, 64)
+	if err != nil || offset > maxSkipOffset {
+		return refuse(http.StatusBadRequest, "to must be an offset up to %d", int64(maxSkipOffset))
+	}
+	to, err := a.importTarget(ctx, r.PathValue("topic"), r.PathValue("partition"))
+	if err == nil {
+		err = a.skip(ctx, to, batch.Offset(offset))
+	}
+	if err == nil {
+		reply(w, http.StatusOK, importBody{batch.Offset(offset)})
+	}
+	return importError(err)
+}
+
+func (a *api) skip(ctx context.Context, to log.Write, offset batch.Offset) error {
+	p := log.Partition{Topic: to.Topic.ID, Index: to.Partition}
+	bounds, err := a.Ingest.Log.Bounds(ctx, p)
+	if err != nil {
+		return err
+	} else if bounds.Start != bounds.End || offset <= bounds.End {
+		return refuse(http.StatusConflict, "only an empty partition can skip, and only ahead; this one runs from %d to %d", bounds.Start, bounds.End)
+	}
+	var writes []log.Write
+	for _, to.Batch = range batch.Holes(bounds.End, offset) {
+		writes = append(writes, to)
+	}
+	frame, err := a.Ingest.Log.FrameOf(ctx, writes)
+	if err != nil {
+		return err
+	}
+	if end, err := a.appendExact(ctx, frame, writes); end != offset {
+		return cmp.Or(err, writes[len(writes)-1].Err)
+	}
+	_, err = a.Ingest.Log.DeleteRecords(ctx, p, offset)
+	return err
+}
+
+// appendExact returns where the writes before the first failure end, or that failure if there are none.
+func (a *api) appendExact(ctx context.Context, frame *log.Frame, writes []log.Write) (batch.Offset, error) {
 	ends := make([]batch.Offset, len(writes))
 	for i := range writes {
 		ends[i] = writes[i].Batch.EndOffset()
@@ -55,10 +110,9 @@ func (a *api) importBatches(w http.ResponseWriter, r *http.Request) error {
 		appended++
 	}
 	if appended == 0 {
-		return importError(writes[0].Err)
+		return 0, writes[0].Err
 	}
-	reply(w, http.StatusOK, importBody{ends[appended-1]})
-	return nil
+	return ends[appended-1], nil
 }
 
 // importTarget returns a write that lacks only its batch.
@@ -115,10 +169,14 @@ func (a *api) exactWrites(ctx context.Context, to log.Write, body []byte) (write
 		writes = append(writes, to)
 	}
 	bounds, err := a.Ingest.Log.Bounds(ctx, log.Partition{Topic: to.Topic.ID, Index: to.Partition})
-	if bounds.Bytes == 0 {
-		writes = writes[:1] // an empty partition would skip ahead, past a batch that is refused
+	if err != nil {
+		return nil, err
+	} else if base := writes[0].Batch.BaseOffset(); base != bounds.End {
+		return nil, refuse(http.StatusConflict, "a batch belongs at %d, and the partition ends at %d", base, bounds.End)
+	} else if bounds.Bytes == 0 {
+		return writes[:1], nil // the log would let an empty partition skip past a batch that is refused
 	}
-	return writes, err
+	return writes, nil
 }
 
 func importError(err error) error {

@@ -3,12 +3,9 @@ package migrate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-io/penstock/internal/batch"
@@ -18,7 +15,9 @@ import (
 type transfer struct {
 	source partition
 	next   offset // the first offset that is neither copied nor reported lost
-	empty  bool   // the target has nothing, so it may begin anywhere
+
+	targetEnd offset // when the round began
+	empty     bool   // the target has no batch yet
 }
 
 func (m *Import) copyAll(ctx context.Context, pairs []pair) error {
@@ -28,7 +27,7 @@ func (m *Import) copyAll(ctx context.Context, pairs []pair) error {
 		for i, p := range t.source.partitions {
 			target := t.target.partitions[i]
 			if next := m.reached[p.partitionName]; target.end < p.stable {
-				transfers = append(transfers, &transfer{source: p, next: next, empty: target.start == target.end})
+				transfers = append(transfers, &transfer{source: p, next: next, targetEnd: target.end, empty: target.start == target.end})
 				total += int64(p.stable - next)
 			}
 		}
@@ -45,8 +44,10 @@ func (m *Import) copyAll(ctx context.Context, pairs []pair) error {
 
 // copy fetches each run while the one before it is appended.
 func (m *Import) copy(ctx context.Context, t *transfer) error {
-	if t.next >= t.source.stable {
-		return m.skipTo(ctx, t.source.partitionName, t.next)
+	if t.next > t.targetEnd {
+		if err := m.config.Appender.Skip(ctx, t.source.topic, t.source.index, int64(t.next)); err != nil {
+			return fmt.Errorf("start %s at offset %d: %w", t.source, t.next, err)
+		}
 	}
 	r := reader{cluster: m.source, partition: t.source, next: t.next, until: t.source.stable}
 	runs := make(chan run)
@@ -85,7 +86,7 @@ func (m *Import) append(ctx context.Context, t *transfer, found run) error {
 	for err == nil && len(batches) > 0 {
 		sent := batches
 		if t.empty {
-			sent = batches[:1] // it would take no more
+			sent = batches[:1] // an empty partition takes no more at once
 		}
 		var end int64
 		if end, err = m.config.Appender.Import(ctx, t.source.topic, t.source.index, slices.Concat(sent...)); err != nil {
@@ -106,14 +107,8 @@ func (m *Import) append(ctx context.Context, t *transfer, found run) error {
 // tile returns batches for the target that cover each of a run's offsets once.
 func tile(found run) (batches []batch.Batch, err error) {
 	next := found.from
-	coverTo := func(end offset) {
-		for next < end {
-			hole := batch.Hole(next, min(int64(end-next), batch.MaxHoleOffsets))
-			batches, next = append(batches, hole), hole.EndOffset()
-		}
-	}
 	for _, b := range found.batches {
-		coverTo(b.BaseOffset())
+		batches, next = append(batches, batch.Holes(next, b.BaseOffset())...), max(next, b.BaseOffset())
 		// An append time is only in the header, and the target takes each record's own.
 		if b.BaseOffset() < next || b.LogAppendTime() {
 			if b, err = batch.BuildBetween(next, b.EndOffset(), b.Codec(), b.Records()); err != nil {
@@ -123,20 +118,5 @@ func tile(found run) (batches []batch.Batch, err error) {
 		b.Disown()
 		batches, next = append(batches, b), b.EndOffset()
 	}
-	coverTo(found.end)
-	return batches, nil
-}
-
-// skipTo gives an empty partition the end of a source that has no records left.
-func (m *Import) skipTo(ctx context.Context, p partitionName, end offset) error {
-	if _, err := m.config.Appender.Import(ctx, p.topic, p.index, batch.Hole(end-1, 1)); err != nil {
-		return fmt.Errorf("move the end of %s to %d: %w", p, end, err)
-	}
-	var before kadm.Offsets
-	before.AddOffset(p.topic, p.index, int64(end), -1)
-	deleted, err := m.target.admin.DeleteRecords(ctx, before)
-	if err = cmp.Or(err, deleted.Error()); err != nil && !errors.Is(err, kerr.PolicyViolation) { // a compacted topic may keep the hole
-		return fmt.Errorf("move the start of %s to %d: %w", p, end, err)
-	}
-	return nil
+	return append(batches, batch.Holes(next, found.end)...), nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -57,11 +58,19 @@ func (m *Import) commitGroups(ctx context.Context, sources map[string]kadm.Offse
 			changes[group] = m.changesTo(group, wanted, targets[group], last)
 		}
 	}
+	var mu sync.Mutex
 	return len(changes), inParallel(m.config.Parallel, slices.Collect(maps.Keys(changes)), func(group string) error {
 		if len(changes[group]) == 0 {
 			return nil
 		}
 		err := m.commit(ctx, group, changes[group])
+		if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			changes[group].Each(func(o kadm.Offset) {
+				m.written[groupPartition{group, partitionName{o.Topic, o.Partition}}] = offset(o.At)
+			})
+		}
 		if !errors.Is(err, kerr.UnknownMemberID) && !errors.Is(err, kerr.IllegalGeneration) {
 			return err
 		}
@@ -96,14 +105,11 @@ func (m *Import) changesTo(group string, wanted []kadm.Offset, current kadm.Offs
 			}
 			continue
 		}
-		if exists && have.At > o.At {
-			changes.Add(o) // until this is seen to have worked, what it replaces stays the import's own
-			continue
-		}
 		if !exists || have.At != o.At || have.Metadata != o.Metadata {
 			changes.Add(o)
+		} else {
+			m.written[key] = offset(o.At)
 		}
-		m.written[key] = offset(o.At)
 	}
 	return changes
 }

@@ -24,9 +24,12 @@ import (
 // DefaultParallel is how many partitions are copied at once.
 const DefaultParallel = 8
 
-// Appender appends batches to the target at their own offsets, and returns where those that it took end.
+// Appender writes to the target's partitions at given offsets.
 type Appender interface {
+	// Import appends batches, and returns where those that it took end.
 	Import(ctx context.Context, topic string, partition int32, batches []byte) (end int64, err error)
+	// Skip moves an empty partition's start and end ahead.
+	Skip(ctx context.Context, topic string, partition int32, to int64) error
 }
 
 // Config says what to move, and where. The zero value of each number is its default.
@@ -59,9 +62,9 @@ type Import struct {
 	source, target *cluster
 	report         report
 
-	refused map[string]bool          // topics that are left alone
-	reached map[partitionName]offset // where the target ended when it was last known to be a copy
-	written map[groupPartition]offset
+	refused map[string]bool           // topics that are left alone
+	reached map[partitionName]offset  // where the target ended when it was last known to be a copy
+	written map[groupPartition]offset // what this run has given groups
 	moved   Moved
 }
 
