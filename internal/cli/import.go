@@ -19,6 +19,7 @@ const maxImportParallel = 256
 type importOptions struct {
 	migrate.Config
 	follow, verifyOnly, noVerify bool
+	registry                     string
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -32,12 +33,14 @@ The source is only read. An import that is interrupted goes on from where it sto
 when it is run again.`,
 		Example: `  penstock import --from kafka-1:9092,kafka-2:9092
   penstock import --from kafka-1:9092 --topics '^orders\.' --follow
-  penstock import --from kafka-1:9092 --verify-only`,
+  penstock import --from kafka-1:9092 --verify-only
+  penstock import --from kafka-1:9092 --registry http://registry:8081`,
 		Args: argCount(0, 0),
 	}
 	var o importOptions
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.Source.Brokers, "from", nil, "the source's `BROKERS`, as HOST:PORT with commas between them")
+	flags.StringVar(&o.registry, "registry", "", "also bring over the schemas of the registry at this `URL`, with their ids; alone, only those")
 	flags.Func("topics", "only the topics whose names match this `REGEXP`", setPattern(&o.Topics))
 	flags.Func("exclude", "leave out the topics whose names match this `REGEXP`", setPattern(&o.Exclude))
 	flags.BoolVar(&o.follow, "follow", false, "keep copying until Ctrl-C, and then finish")
@@ -47,6 +50,10 @@ when it is run again.`,
 	overrides := topicConfigsFlag(cmd, "a config for every topic, in place of the source's")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
+		case o.registry != "" && o.verifyOnly:
+			return usageError(cmd, errors.New("--verify-only does not go with --registry"))
+		case o.registry != "" && len(o.Source.Brokers) == 0:
+			return a.importSchemas(cmd.Context(), o.registry)
 		case len(o.Source.Brokers) == 0:
 			return usageError(cmd, errors.New("--from is missing"))
 		case o.verifyOnly && (o.follow || o.noVerify):
@@ -85,7 +92,7 @@ func (a *app) importKafka(ctx context.Context, o importOptions) error {
 	}
 	defer m.Close()
 	if !o.verifyOnly {
-		err = a.copyKafka(ctx, m, o.follow)
+		err = a.withSchemas(ctx, o.registry, o.follow, func(ctx context.Context) error { return a.copyKafka(ctx, m, o.follow) })
 	}
 	if err == nil && !o.noVerify {
 		err = a.verifyKafka(ctx, m)

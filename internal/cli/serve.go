@@ -60,6 +60,7 @@ func serverFlags(cmd *cobra.Command, cfg *server.Config) {
 	flags.StringVar(&cfg.DataDir, "data", cfg.DataDir, "the `DIR` that holds the broker's data")
 	flags.StringVar(&cfg.StoreURL, "store", cfg.StoreURL, "a directory or s3://BUCKET/PREFIX `URL` for messages and tables (default: inside --data)")
 	flags.StringVar(&cfg.CatalogURL, "catalog", cfg.CatalogURL, "a postgres:// `URL`; brokers that share it and --store are a cluster (default: inside --data)")
+	flags.StringVar(&cfg.RegistryURL, "registry", cfg.RegistryURL, "the `URL` of a schema registry for tables to use (default: the one served at /registry)")
 	flags.StringVar(&cfg.KafkaAddr, "kafka", cfg.KafkaAddr, "the `ADDR` to serve Kafka's protocol on")
 	flags.StringVar(&cfg.HTTPAddr, "http", cfg.HTTPAddr, "the `ADDR` to serve HTTP on")
 	flags.StringVar(&cfg.Advertise, "advertise", cfg.Advertise, "the `HOST:PORT` that Kafka clients are told to use, if not --kafka")

@@ -88,7 +88,7 @@ var avroScalars = map[[2]string]avroType{
 	{"long", "timestamp-nanos"}:        avroScalar(avroTimestamp, column.Timestamp, time.Nanosecond),
 	{"long", "local-timestamp-millis"}: avroScalar(avroLocalTimestamp, column.LocalTimestamp, time.Millisecond),
 	{"long", "local-timestamp-micros"}: avroScalar(avroLocalTimestamp, column.LocalTimestamp, time.Microsecond),
-	{"long", "local-timestamp-nanos"}:  avroScalar(avroLocalTimestamp, column.LocalTimestamp, time.Nanosecond),
+	{"long", "local-timestamp-nanos"}:  avroScalar(avroLocalTimestamp, column.NanoTimestamp, time.Nanosecond),
 }
 
 var durationParts = []string{"months", "days", "milliseconds"}

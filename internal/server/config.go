@@ -27,6 +27,8 @@ type Config struct {
 	DataDir    string
 	StoreURL   string // a folder inside DataDir when empty
 	CatalogURL string // likewise; a catalog at a URL can be shared with other brokers
+	// RegistryURL is a schema registry to use instead of the one in the catalog.
+	RegistryURL string
 
 	KafkaAddr string
 	HTTPAddr  string

@@ -51,10 +51,10 @@ func (s *Server) serveHTTP(context.Context) error {
 		Catalog: s.catalog, Store: s.store, Files: s.files, TempDir: s.config.DataDir, Version: s.config.Version,
 	})
 	door := &http.Server{
-		Handler: httpapi.New(httpapi.Config{
+		Handler: s.withRegistry(httpapi.New(httpapi.Config{
 			Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
 			Files: s.files, Backups: backups, Ingest: s.ingest,
-		}),
+		})),
 		ReadHeaderTimeout: httpHeaderTimeout,
 		IdleTimeout:       httpIdleTimeout,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/quota"
+	"github.com/penstock-io/penstock/internal/registry"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -52,6 +54,9 @@ type Server struct {
 	queries *query.Engine
 	kafka   *kafka.Server
 
+	schemas      registry.Source // for tables
+	registryDoor http.Handler
+
 	meter    meter
 	draining atomic.Bool
 	stops    []func(context.Context) error // in the order that their parts started
@@ -65,7 +70,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	s := &Server{config: c}
 	for _, step := range []func(context.Context) error{
-		s.claim, s.openGround, s.join, s.openLog, s.openTables, s.serveKafka, s.serveHTTP, s.takePart,
+		s.claim, s.openGround, s.join, s.openLog, s.openRegistry, s.openTables, s.serveKafka, s.serveHTTP, s.takePart,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, s.Close(ctx))

@@ -12,6 +12,9 @@ import (
 type Avro struct {
 	// Resolved includes the definitions that it took from its imports.
 	Resolved *avro.Schema
+	// BadDefault is set if a default does not fit its field, and Resolved then has no
+	// defaults at all. Older registries took such schemas, and their messages are sound.
+	BadDefault error
 
 	canonical, normal string
 }
@@ -32,40 +35,48 @@ func (a *Avro) problems(writer Schema) []string {
 func parseAvro(source Source) (*Avro, error) {
 	var named avro.SchemaCache
 	for _, i := range source.Imports {
-		if _, _, err := readAvro(&named, i.Text); err != nil {
+		if _, err := readAvro(&named, i.Text); err != nil {
 			return nil, fmt.Errorf("reference %s: %w", i.Name, err)
 		}
 	}
-	resolved, canonical, err := readAvro(&named, source.Text)
-	if err != nil {
-		return nil, err
-	}
-	a := &Avro{Resolved: resolved, canonical: canonical, normal: canonical}
-	if len(source.Imports) > 0 {
-		a.normal, err = canonicalAvro(resolved.String())
+	a, err := readAvro(&named, source.Text)
+	if err == nil && len(source.Imports) > 0 {
+		a.normal, err = spellAvro(a.Resolved.String(), false)
 	}
 	return a, err
 }
 
 // readAvro finds the canonical form first, since that checks the limits.
-func readAvro(named *avro.SchemaCache, text string) (parsed *avro.Schema, canonical string, err error) {
-	if canonical, err = canonicalAvro(text); err == nil {
-		parsed, err = named.Parse(strings.TrimPrefix(text, "\uFEFF"))
+func readAvro(named *avro.SchemaCache, text string) (*Avro, error) {
+	canonical, err := spellAvro(text, false)
+	if err != nil {
+		return nil, err
 	}
-	return parsed, canonical, err
+	a := &Avro{canonical: canonical, normal: canonical}
+	if a.Resolved, a.BadDefault = named.Parse(strings.TrimPrefix(text, "\uFEFF")); a.BadDefault == nil {
+		return a, nil
+	}
+	bare, _ := spellAvro(text, true) // it has been read once
+	if a.Resolved, err = named.Parse(bare); err != nil {
+		return nil, a.BadDefault
+	}
+	return a, nil
 }
 
 var avroPrimitives = []string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}
 
 // avroSpeller rewrites a document so that each type has one spelling.
-type avroSpeller struct{ err error }
+type avroSpeller struct {
+	dropDefaults bool
+	err          error
+}
 
-func canonicalAvro(text string) (string, error) {
+func spellAvro(text string, dropDefaults bool) (string, error) {
 	document, err := readDocument(text)
 	if err != nil {
 		return "", err
 	}
-	var s avroSpeller
+	s := avroSpeller{dropDefaults: dropDefaults}
 	document = s.spell(document, "")
 	return sorted(document), s.err
 }
@@ -98,11 +109,16 @@ func (s *avroSpeller) spellObject(o *object, namespace string) any {
 		}
 		name := s.fullName(o.text("name"), namespace)
 		o.values["name"] = name
-		delete(o.values, "namespace")
+		if delete(o.values, "namespace"); !strings.Contains(name, ".") {
+			o.values["namespace"] = ""
+		}
 		fields, _ := o.values["fields"].([]any)
 		for _, field := range fields {
 			if field, ok := field.(*object); ok {
 				field.values["type"] = s.spell(field.values["type"], name[:max(0, strings.LastIndex(name, "."))])
+				if s.dropDefaults {
+					delete(field.values, "default")
+				}
 			}
 		}
 	default:
