@@ -10,7 +10,7 @@ import (
 
 // maxWriterFields bounds the fields of a writer that are looked at. A short
 // schema can stand for very many, by using its named types more than once.
-const maxWriterFields = 1 << 17
+const maxWriterFields = 1 << 15
 
 // adoption finds a column for each field of a writer: the first at its path
 // that holds its type, or can be widened to, or else a new one. Widening never
