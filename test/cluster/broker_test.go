@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -140,24 +141,21 @@ func stop(brokers ...*broker) {
 
 func (b *broker) log() []byte { return check.Must(os.ReadFile(b.logPath)) }
 
-// cleanUp looks through what the broker logged, and ends it.
+// cleanUp ends the process and looks through what it logged.
 func (b *broker) cleanUp() {
 	const shownBytes = 2 << 10
+	if b.process != nil {
+		_ = b.process.Process.Kill() // it may have ended
+		<-b.exited
+	}
 	log, _ := os.ReadFile(b.logPath) // it may never have started
+	log, _, _ = bytes.Cut(log, []byte("SIGQUIT: quit"))
 	if line := alarming.Find(log); line != nil {
 		b.t.Errorf("%s logged: %s", b, line)
 	}
 	if b.t.Failed() {
 		b.t.Logf("the log of %s ends:\n%s", b, log[max(0, len(log)-shownBytes):])
 	}
-	if b.process == nil {
-		return
-	}
-	if b.t.Failed() && b.process.Process.Signal(syscall.SIGQUIT) == nil {
-		pause(context.Background(), time.Second) // while it logs its goroutines
-	}
-	_ = b.process.Process.Kill() // it may have ended
-	<-b.exited
 }
 
 // sees returns an error unless the broker has another in a state.

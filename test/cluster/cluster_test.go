@@ -26,6 +26,7 @@ func TestFaults(t *testing.T) {
 			t.Parallel()
 			t.Log("seed", *seed)
 			trial := startTrial(newSite(t, name == "s3", true), rand.New(rand.NewPCG(*seed, uint64(i))))
+			defer trial.dumpIfFailed()
 			rounds := 1
 			if *long {
 				rounds = longRounds

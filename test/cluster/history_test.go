@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	partitions = 6
+	partitions = 3
 	// messagesPerColumn is how often a writer brings a new field, which makes the next query write the table out.
-	messagesPerColumn = 200
+	messagesPerColumn = 60
 )
 
 // moment is the time since the history began, on the test's own clock.

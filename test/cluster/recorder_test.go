@@ -108,7 +108,9 @@ func (r *recorder) addQuery(q query) {
 }
 
 func (r *recorder) complain(client string, began moment, err error, fatal bool) {
-	r.with(func(h *history) { h.Complaints = append(h.Complaints, complaint{client, err.Error(), began, r.now(), fatal}) })
+	r.with(func(h *history) {
+		h.Complaints = append(h.Complaints, complaint{client, err.Error(), began, r.now(), fatal})
+	})
 }
 
 // idleSince returns an error that names the duties with no progress since a moment, unless they need the excused broker.

@@ -43,7 +43,7 @@ func TestRouting(t *testing.T) {
 		}
 		return err
 	})
-	check.Same(t, "the shares", leaders(t, s.newClient()), map[string]int{east.kafka: 2, s.brokers[1].kafka: 2, late.kafka: 2})
+	check.Same(t, "the shares", leaders(t, s.newClient()), map[string]int{east.kafka: 1, s.brokers[1].kafka: 1, late.kafka: 1})
 	shown := check.Must(exec.Command(check.Must(program()), "cluster", "--server", east.http).Output())
 	check.Equal(t, "the live brokers in\n"+string(shown), strings.Count(string(shown), " live "), 3)
 

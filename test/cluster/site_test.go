@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -136,6 +137,19 @@ func (s *site) awaitAllLive() {
 		b.checkRunning()
 		s.awaitSeen(b, cluster.Live)
 	}
+}
+
+// dumpIfFailed has the brokers log their goroutines, while their clients are still waiting.
+func (s *site) dumpIfFailed() {
+	if !s.t.Failed() {
+		return
+	}
+	for _, b := range s.brokers {
+		if b.process != nil {
+			_ = b.process.Process.Signal(syscall.SIGQUIT) // it may have ended
+		}
+	}
+	time.Sleep(time.Second)
 }
 
 // newClient returns a client that knows every broker, with franz-go's defaults but for the options.

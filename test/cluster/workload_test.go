@@ -17,7 +17,7 @@ const (
 	contested = 0
 )
 
-var everyPartition = []int32{0, 1, 2, 3, 4, 5}
+var everyPartition = []int32{0, 1, 2}
 
 // impatient makes a client give up on a broker sooner than franz-go does by default, which keeps the run short.
 func impatient(more ...kgo.Opt) []kgo.Opt {

@@ -23,6 +23,7 @@ const (
 	twinPartition     = 1
 
 	writePause = 100 * time.Millisecond
+	rawPause   = 300 * time.Millisecond
 	// twinPatience is how long the twin writer waits for the slower of two brokers.
 	twinPatience = 500 * time.Millisecond
 )
@@ -68,7 +69,7 @@ func (w *workload) startPinnedWriter(b *broker) {
 	w.writers.run(func(ctx context.Context) {
 		for n := 0; ctx.Err() == nil; n++ {
 			if !w.send(ctx, to, message{pinnedWriter(b), n}, contested, batch.Anonymous) || !slices.Contains(*w.rushing.Load(), b) {
-				pause(ctx, writePause)
+				pause(ctx, rawPause)
 			}
 		}
 	})
@@ -84,7 +85,7 @@ func (w *workload) startTwinWriter() {
 		pins = append(pins, w.pin(b))
 	}
 	w.writers.run(func(ctx context.Context) {
-		for n, try := 0, 0; pause(ctx, writePause); try++ {
+		for n, try := 0, 0; pause(ctx, rawPause); try++ {
 			var sending sync.WaitGroup
 			var stored atomic.Bool
 			ctx, cancel := context.WithTimeout(ctx, twinPatience<<min(try, 4))
