@@ -1,0 +1,2 @@
+// Package scale measures what many partitions and connections cost a broker that has nothing to do.
+package scale
