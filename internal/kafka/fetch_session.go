@@ -145,6 +145,6 @@ func (s *fetchSession) news() (topics []fetchedTopic, reads []log.Read) {
 			*r = log.Read{} // its batches are only lent
 		}
 	}
-	s.partitions = append(unserved, served...)
+	copy(s.partitions[len(unserved):], served)
 	return topics, reads
 }

@@ -50,8 +50,8 @@ func TestMadeUpIDsTakeBoundedMemoryAndGainNothing(t *testing.T) {
 	charge := func(id int, now time.Time) time.Duration {
 		return all.charge(account{Produce, byDefault.filledIn(Client{ID: strconv.Itoa(id)})}, account{Produce, byDefault}, 100, 1000, now)
 	}
-	for id, seconds := range []time.Duration{0, 0, 0, 0, 10, 20} {
-		check.Equal(t, "wait", charge(id, start), seconds*time.Second)
+	for id, want := range []time.Duration{0, 0, 0, 0, burst, 2 * burst} {
+		check.Equal(t, "wait", charge(id, start), want)
 	}
 	check.Equal(t, "meters", len(all.byHash), 4)
 	check.Equal(t, "wait once all have run down", charge(9, start.Add(time.Minute)), 0)
