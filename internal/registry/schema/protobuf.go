@@ -141,6 +141,11 @@ func readProto(path, text string) (protocompile.SearchResult, error) {
 			return protocompile.SearchResult{}, errors.New("it is neither a .proto file nor a descriptor in base64")
 		}
 		file.Name = &path
+		eachMessage(file.MessageType, func(m *descriptorpb.DescriptorProto) {
+			for _, f := range m.Field {
+				f.JsonName = new(cmp.Or(f.GetJsonName(), jsonName(f.GetName()))) // the compiler expects it
+			}
+		})
 		return protocompile.SearchResult{Proto: file}, checkNames(file.MessageType, file.EnumType, len(file.GetPackage()))
 	}
 	if err := checkNesting(text); err != nil {
