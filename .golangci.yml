@@ -127,7 +127,7 @@ linters:
             &decode github.com/penstock-io/penstock/internal/decode, *registry,
             &expand github.com/penstock-io/penstock/internal/expand]
         services:
-          files: ["**/internal/{backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{auth,backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,

@@ -14,7 +14,7 @@ func TestNudgesComeAfterAGraceAndThenLetUp(t *testing.T) {
 	for _, step := range []struct {
 		name    string
 		routes  *cluster.Routes
-		afterMs time.Duration
+		afterMs int
 		want    bool
 	}{
 		{"the first request is served", first, 0, false},
@@ -26,7 +26,7 @@ func TestNudgesComeAfterAGraceAndThenLetUp(t *testing.T) {
 		{"new routes start a new grace", second, 13_700, false},
 		{"that ends as soon", second, 14_500, true},
 	} {
-		check.Equal(t, step.name, n.refuses(step.routes, start.Add(step.afterMs*time.Millisecond)), step.want)
+		check.Equal(t, step.name, n.refuses(step.routes, start.Add(time.Duration(step.afterMs)*time.Millisecond)), step.want)
 	}
 }
 

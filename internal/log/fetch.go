@@ -132,6 +132,7 @@ func (f *fetch) collect(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
 	heads, err := headsOf(ctx, f.log.config.Catalog, f.partitions, false)
 	var missed []int
+	reserved := 0 // for those, which busy partitions later in the request must not starve
 	for i, r := range f.reads {
 		if err != nil {
 			f.fail(r, err)
@@ -141,11 +142,11 @@ func (f *fetch) collect(ctx context.Context) {
 		case r.Offset < r.Bounds.Start || r.Offset > r.Bounds.End:
 			missed = append(missed, i) // only the catalog may call it out of range
 		case r.Offset >= r.until:
-		case f.bytes > 0 && f.bytes >= f.limits.MaxBytes:
+		case f.bytes+reserved >= max(f.limits.MaxBytes, 1):
 			f.behind = true
 		case r.Offset < heads[i].compaction.rewritten ||
 			!f.log.cache.lend(&f.loan, f.partitions[i], r.Offset, func(run cachedRun) Offset { return f.take(r, run.data) }):
-			missed = append(missed, i)
+			missed, reserved = append(missed, i), reserved+min(r.MaxBytes, maxStoredFetchBytes)
 		case r.Offset < r.until:
 			f.behind = true
 		}

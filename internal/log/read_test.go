@@ -124,3 +124,14 @@ func TestFindByTime(t *testing.T) {
 		check.Equal(t, "found", check.Must(f.Log.FindTime(t.Context(), first(orders), ms)), want)
 	}
 }
+
+func TestABusyPartitionDoesNotStarveOneThatLags(t *testing.T) {
+	f := newFixture(t)
+	lagging, busy := f.Topic("lagging", 1), f.Topic("busy", 1)
+	f.fill(lagging, 1, 1000)
+	f.Log.EmptyCache()
+	f.fill(busy, 1, 1000)
+	reads := []log.Read{{Partition: first(lagging), MaxBytes: 1500}, {Partition: first(busy), MaxBytes: 1500}}
+	defer f.Log.Fetch(t.Context(), reads, log.Limits{MaxBytes: 1500})()
+	check.Equal(t, "the first in the request is served", reads[0].Offset, 1)
+}

@@ -1,0 +1,162 @@
+package auth
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/penstock-io/penstock/internal/auth/acl"
+)
+
+const (
+	// A host may fail this many logins in a window. Its next ones are refused untried until the window ends.
+	maxFailures   = 10
+	failureWindow = 30 * time.Second
+	// maxRemembered bounds each of the tables in logins.
+	maxRemembered = 100_000
+)
+
+var (
+	// ErrLogin is all that a client is told of why it was not let in. The audit log has the reason.
+	ErrLogin = errors.New("authentication failed")
+	// ErrTooManyFailures matches ErrLogin too.
+	ErrTooManyFailures = fmt.Errorf("%w: too many failures from this address; wait %s", ErrLogin, failureWindow)
+)
+
+// logins is what a broker remembers of recent ones.
+type logins struct {
+	secret []byte // of this process alone
+
+	mu       sync.Mutex
+	failures map[string]failures    // by host
+	proven   map[string]bool        // keyed hashes of credentials and the passwords that matched them
+	recorded map[Identity]time.Time // when each was last put in the audit log
+}
+
+type failures struct {
+	count int
+	since time.Time
+}
+
+func newLogins() logins {
+	return logins{secret: []byte(rand.Text()), failures: map[string]failures{}, proven: map[string]bool{}, recorded: map[Identity]time.Time{}}
+}
+
+func remember[K comparable, V any](in map[K]V, key K, value V) {
+	if len(in) >= maxRemembered {
+		for some := range in {
+			delete(in, some)
+			break
+		}
+	}
+	in[key] = value
+}
+
+// Admit returns ErrTooManyFailures while a host is shut out. Every way of logging in begins with it.
+func (g *Guard) Admit(host string) error {
+	l := &g.logins
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if f := l.failures[host]; f.count >= maxFailures && time.Since(f.since) < failureWindow {
+		return ErrTooManyFailures
+	}
+	return nil
+}
+
+// Conclude records how a login by some method ended, and returns what its client
+// may be told. The failure must hold no secret.
+func (g *Guard) Conclude(method string, who Identity, failure error) (Identity, error) {
+	l, now := &g.logins, time.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if failure == nil && (who.Principal == acl.Anonymous || who.Principal == acl.Everyone || who.Principal.Name() == "") {
+		failure = errors.New("that name is reserved")
+	}
+	if failure == nil {
+		// HTTP logs in with every request.
+		if now.Sub(l.recorded[who]) > repeatDenialAfter {
+			remember(l.recorded, who, now)
+			g.config.Audit.Info("logged in", "principal", who.Principal, "host", who.Host, "method", method)
+		}
+		return who, nil
+	}
+	f := l.failures[who.Host]
+	if now.Sub(f.since) >= failureWindow {
+		f = failures{since: now}
+	}
+	f.count++
+	remember(l.failures, who.Host, f)
+	g.config.Audit.Warn("failed to log in", "principal", who.Principal, "host", who.Host, "method", method, "reason", failure.Error())
+	return Anonymous(who.Host), ErrLogin
+}
+
+var errWrongPassword, errUnknownUser = errors.New("wrong password"), errors.New("no such user")
+
+// claim returns the identity that a name stands for. An unknown one is not
+// recorded, since it is often a password typed in the wrong place.
+func (g *Guard) claim(host, name string, m Mechanism) (Identity, Credential, error) {
+	if c := g.state.Load().users[name].Credentials[m]; c != nil {
+		return Identity{Principal: acl.User(name), Host: host, credential: string(c.StoredKey)}, *c, nil
+	}
+	// A stand-in makes an unknown user look, and take as long, as any other.
+	made := m.mac(g.logins.secret, name)
+	return Anonymous(host), m.Salted(made, fmt.Appendf(nil, "%X", made[:13]), MinIterations), errUnknownUser
+}
+
+// Password logs a client in by a name and a password that it has sent.
+func (g *Guard) Password(method, host, name, password string) (Identity, error) {
+	m := SHA256
+	if u := g.state.Load().users[name]; u.Credentials[SHA256] == nil && u.Credentials[SHA512] != nil {
+		m = SHA512
+	}
+	if err := g.Admit(host); err != nil {
+		return Anonymous(host), err
+	}
+	who, c, failure := g.claim(host, name, m)
+	if !g.logins.matches(m, c, password) && failure == nil {
+		failure = errWrongPassword
+	}
+	return g.Conclude(method, who, failure)
+}
+
+// matches derives the key only the first time that it sees a right password.
+func (l *logins) matches(m Mechanism, c Credential, password string) bool {
+	seen := string(SHA256.mac(l.secret, string(c.StoredKey)+password))
+	l.mu.Lock()
+	proven := l.proven[seen]
+	l.mu.Unlock()
+	if proven {
+		return true
+	}
+	derived, err := m.derive(password, c.Salt, c.Iterations)
+	if err != nil || !hmac.Equal(derived.StoredKey, c.StoredKey) {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	remember(l.proven, seen, true)
+	return true
+}
+
+// TakesTokens reports whether Token can succeed.
+func (g *Guard) TakesTokens() bool { return g.config.Tokens != nil }
+
+// Token logs a client in by a JWT.
+func (g *Guard) Token(ctx context.Context, method, host, jwt string) (Identity, error) {
+	who := Anonymous(host)
+	if err := g.Admit(host); err != nil {
+		return who, err
+	}
+	if !g.TakesTokens() {
+		return g.Conclude(method, who, errors.New("the broker has no JWKS to check tokens against"))
+	}
+	subject, expires, err := g.config.Tokens.Verify(ctx, jwt, time.Now())
+	if err == nil {
+		who.Principal, who.Expires = acl.User(subject), expires
+	}
+	return g.Conclude(method, who, err)
+}
