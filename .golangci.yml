@@ -81,7 +81,7 @@ linters:
     depguard:
       rules:
         ground:
-          files: ["**/internal/{buffer,catalog,codec,periodic,store}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{buffer,catalog,codec,periodic,seal,store}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: &internal
             - pkg: github.com/penstock-io/penstock/internal
@@ -102,6 +102,7 @@ linters:
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *store,
+            &seal github.com/penstock-io/penstock/internal/seal,
             &batch github.com/penstock-io/penstock/internal/batch,
             &cluster github.com/penstock-io/penstock/internal/cluster,
             &files github.com/penstock-io/penstock/internal/files,
@@ -130,7 +131,7 @@ linters:
           files: ["**/internal/{auth,backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand,
+          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand, *seal,
             &table github.com/penstock-io/penstock/internal/table,
             github.com/penstock-io/penstock/internal/group]
         doors:

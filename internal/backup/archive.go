@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-io/penstock/internal/codec"
+	"github.com/penstock-io/penstock/internal/seal"
 	"github.com/penstock-io/penstock/internal/store"
 )
 
@@ -36,6 +37,8 @@ var (
 	ErrNoBackup = errors.New("there is no such backup")
 	// ErrOtherCluster means that an archive belongs to another cluster.
 	ErrOtherCluster = errors.New("each cluster needs a destination of its own")
+	// ErrWouldBePlain means that a cluster is encrypted and an archive is not.
+	ErrWouldBePlain = errors.New("the cluster is encrypted, so its backups must be too; name a key file with --encryption-key-file")
 )
 
 var (
@@ -49,11 +52,23 @@ var (
 type Archive struct {
 	store   store.Store
 	cluster string // empty before the first backup
+
+	keys    *seal.Keys  // nil for a plain archive
+	beneath store.Store // the store without them
 }
 
-// OpenArchive writes nothing.
+// OpenArchive opens a plain archive. It writes nothing.
 func OpenArchive(ctx context.Context, s store.Store) (*Archive, error) {
-	a := &Archive{store: s}
+	return OpenSealedArchive(ctx, s, nil)
+}
+
+// OpenSealedArchive opens an archive that is encrypted with keys, unless they are nil.
+// They need not be the cluster's.
+func OpenSealedArchive(ctx context.Context, s store.Store, keys *seal.Keys) (*Archive, error) {
+	if err := keys.CheckStore(ctx, s, labelFolder); err != nil {
+		return nil, err
+	}
+	a := &Archive{store: keys.Store(s), keys: keys, beneath: s}
 	labels, err := a.list(ctx, labelFolder, labelName)
 	for name := range labels {
 		parts := labelName.FindStringSubmatch(path.Base(name))
@@ -71,17 +86,17 @@ func OpenArchive(ctx context.Context, s store.Store) (*Archive, error) {
 
 // dedicate makes the archive a cluster's, unless it is another's.
 func (a *Archive) dedicate(ctx context.Context, cluster string) error {
-	switch a.cluster {
-	case cluster:
-		return nil
-	case "":
-		err := a.putEmpty(ctx, fmt.Sprintf("%s/%s.format-%d", labelFolder, cluster, format))
-		if err == nil {
-			a.cluster = cluster
-		}
+	if a.cluster != "" && a.cluster != cluster {
+		return fmt.Errorf("%w: %s has the backups of cluster %s, and this is cluster %s", ErrOtherCluster, a.store, a.cluster, cluster)
+	}
+	if err := a.keys.Label(ctx, a.beneath); err != nil || a.cluster == cluster {
 		return err
 	}
-	return fmt.Errorf("%w: %s has the backups of cluster %s, and this is cluster %s", ErrOtherCluster, a.store, a.cluster, cluster)
+	err := a.putEmpty(ctx, fmt.Sprintf("%s/%s.format-%d", labelFolder, cluster, format))
+	if err == nil {
+		a.cluster = cluster
+	}
+	return err
 }
 
 // complete is a backup that was finished.

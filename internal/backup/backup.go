@@ -15,6 +15,7 @@
 //	pieces/RUN.FILE.POSITION   bytes of a file, shared by the backups that need them
 //	running/RUN                empty; the one run that may write
 //	journal/RUN.N              the pieces that an unfinished run has made durable
+//	sealed/KEYID               empty; a key that the other files may be sealed with
 //
 // Nothing is overwritten, so a crash damages no earlier backup. The next run
 // takes over the pieces in the journal and deletes whatever else was left.

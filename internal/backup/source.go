@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/seal"
 	"github.com/penstock-io/penstock/internal/store"
 )
 
@@ -41,6 +41,8 @@ type header struct {
 	Cluster string       `json:"cluster"`
 	Time    time.Time    `json:"time"`
 	Version string       `json:"version"`
+	// Sealed says that the cluster encrypts its data. What it sends is plain all the same.
+	Sealed bool `json:"sealed,omitempty"`
 	// Earlier lists snapshots of this very history. A machine that was rolled
 	// back gives old names to new bytes, but has forgotten the snapshots that saw the old ones.
 	Earlier []runID `json:"earlier"`
@@ -105,14 +107,11 @@ func (s *Source) WriteSnapshot(ctx context.Context, w io.Writer) error {
 
 // send goes by way of a file, so that a slow reader cannot keep the catalog's snapshot open.
 func (s *Source) send(ctx context.Context, w io.Writer) error {
-	keys, err := os.CreateTemp(s.config.TempDir, "snapshot-")
+	keys, err := seal.NewScratch(s.config.TempDir)
 	if err != nil {
 		return err
 	}
 	defer keys.Close()
-	if err := os.Remove(keys.Name()); err != nil {
-		return err
-	}
 	var h header
 	err = s.config.Catalog.View(ctx, func(r catalog.Reader) error {
 		h, err = s.capture(ctx, r, io.NewOffsetWriter(keys, 0))
@@ -127,12 +126,13 @@ func (s *Source) send(ctx context.Context, w io.Writer) error {
 	if err := json.NewEncoder(w).Encode(h); err != nil {
 		return err
 	}
-	return h.Keys.copyChecked(w, keys)
+	return h.Keys.copyChecked(w, io.NewSectionReader(keys, 0, h.Keys.Size))
 }
 
 func (s *Source) capture(ctx context.Context, r catalog.Reader, keys io.Writer) (header, error) {
 	now := time.Now().UTC()
 	h := header{Format: format, Run: newRunID(now), Cluster: s.config.Files.ClusterID(), Time: now, Version: s.config.Version}
+	h.Sealed = s.config.Store.Sealed()
 	// Such backups would push out the ones that have what the catalog lost.
 	if err := files.CheckBehind(ctx, r); err != nil {
 		return h, err
@@ -170,13 +170,20 @@ func (s *Source) remember(ctx context.Context, h header) error {
 	return err
 }
 
+func (s *Source) openFile(ctx context.Context, name string, position int64) (io.ReadCloser, error) {
+	if files.Segment.Has(name) {
+		return seal.OpenSegment(ctx, s.config.Store, name, position)
+	}
+	return s.config.Store.Open(ctx, name, position)
+}
+
 // WriteRange writes size bytes of a file, and then their CRC-32C. It needs no
 // snapshot of this broker's own, since every broker honours a pin.
 func (s *Source) WriteRange(ctx context.Context, w io.Writer, name string, position, size int64) error {
 	if !files.IsName(name) || position < 0 || size <= 0 {
 		return ErrBadRange
 	}
-	from, err := s.config.Store.Open(ctx, name, position)
+	from, err := s.openFile(ctx, name, position)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", name, err)
 	}

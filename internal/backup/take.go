@@ -70,6 +70,9 @@ func (a *Archive) copySnapshot(ctx context.Context, broker Broker, options Optio
 	if err != nil {
 		return nil, m, fmt.Errorf("read the broker's snapshot: %w", err)
 	}
+	if h.Sealed && !a.store.Sealed() {
+		return nil, m, ErrWouldBePlain
+	}
 	if err := a.dedicate(ctx, h.Cluster); err != nil {
 		return nil, m, err
 	}

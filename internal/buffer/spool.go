@@ -18,15 +18,26 @@ const (
 	shedInterval = 5 * time.Millisecond
 )
 
-var spoolDir atomic.Pointer[string]
+var (
+	spoolDir      atomic.Pointer[string]
+	spoolInMemory atomic.Bool
+)
 
 // SpoolIn sets the folder in which this process spools. Until then it is the system's temporary one.
 func SpoolIn(dir string) { spoolDir.Store(&dir) }
+
+// KeepOffDisk makes this process spool in memory from now on. The kernel
+// writes a mapping out as it is, so a spool cannot be encrypted.
+func KeepOffDisk() { spoolInMemory.Store(true) }
 
 // Spool returns a buffer that is a mapping of a nameless file. Its pages keep
 // being handed back to the kernel, which can write them out, so a buffer of
 // any size takes little of the process's memory.
 func Spool(size int) (*Buffer, error) {
+	if spoolInMemory.Load() {
+		memory := mapMemory(RoundUp(max(size, 1)))
+		return outsidePool(memory[:size], func() { unmap(memory) }), nil
+	}
 	memory, err := mapScratchFile(RoundUp(max(size, 1)))
 	if err != nil {
 		return nil, fmt.Errorf("spool %d bytes to disk: %w", size, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/ground"
 	"github.com/penstock-io/penstock/internal/render"
+	"github.com/penstock-io/penstock/internal/seal"
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -27,7 +28,9 @@ func (a *app) backupCommand() *cobra.Command {
 groups and tables, all as of one moment.
 
 Only the bytes that the destination lacks are copied. An interrupted backup harms
-no earlier one, and the next goes on from where it stopped.`,
+no earlier one, and the next goes on from where it stopped.
+
+With --encryption-key-file the backup is encrypted. An encrypted cluster needs it.`,
 		Example: `  penstock backup /mnt/backups/penstock --keep 14
   penstock backup s3://backups/penstock
   penstock backup list /mnt/backups/penstock`,
@@ -37,17 +40,18 @@ no earlier one, and the next goes on from where it stopped.`,
 	cmd.Flags().IntVar(&options.Keep, "keep", 0, "afterwards delete all but the last `COUNT` backups (default: keep all)")
 	cmd.Flags().BoolVar(&options.Full, "full", false, "copy everything again, sharing nothing with earlier backups")
 	cmd.Flags().StringVar(&a.server, "server", defaultServer, "the server's HTTP `URL`")
+	keys := archiveKeysFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("keep") && options.Keep < 1 {
 			return usageError(cmd, errors.New("--keep must be at least 1"))
 		}
-		return a.backup(cmd.Context(), args[0], options)
+		return a.backup(cmd.Context(), args[0], *keys, options)
 	}
 	cmd.AddCommand(a.backupListCommand(), a.backupVerifyCommand())
 	return cmd
 }
 
-func (a *app) backup(ctx context.Context, destination string, options backup.Options) error {
+func (a *app) backup(ctx context.Context, destination string, keys archiveKeys, options backup.Options) error {
 	api, err := client.New(a.server)
 	if err != nil {
 		return err
@@ -55,7 +59,7 @@ func (a *app) backup(ctx context.Context, destination string, options backup.Opt
 	if _, err := api.Brokers(ctx); err != nil { // before a folder is made for nothing
 		return err
 	}
-	archive, err := openArchive(ctx, destination)
+	archive, err := openArchive(ctx, destination, keys)
 	if err != nil {
 		return err
 	}
@@ -78,9 +82,9 @@ func (a *app) backupListCommand() *cobra.Command {
 		Example: `  penstock backup list s3://backups/penstock`,
 		Args:    argCount(1, 1),
 	}
-	format := formatFlag(cmd)
+	format, keys := formatFlag(cmd), archiveKeysFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		archive, err := openExistingArchive(cmd.Context(), args[0])
+		archive, err := openExistingArchive(cmd.Context(), args[0], *keys)
 		if err != nil {
 			return err
 		}
@@ -103,9 +107,9 @@ func (a *app) backupVerifyCommand() *cobra.Command {
 		Example: `  penstock backup verify /mnt/backups/penstock --backup 12`,
 		Args:    argCount(1, 1),
 	}
-	number := backupFlag(cmd)
+	number, keys := backupFlag(cmd), archiveKeysFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		b, err := openBackup(cmd.Context(), args[0], *number)
+		b, err := openBackup(cmd.Context(), args[0], *keys, *number)
 		if err != nil {
 			return err
 		}
@@ -124,27 +128,50 @@ func backupFlag(cmd *cobra.Command) *int {
 	return cmd.Flags().Int("backup", backup.Newest, "the backup's `NUMBER` (default: the newest)")
 }
 
-func openArchive(ctx context.Context, place string) (*backup.Archive, error) {
+// archiveKeys names the keys of an archive.
+type archiveKeys struct {
+	file      string
+	ifItNeeds bool // a plain archive is opened without them
+}
+
+func archiveKeysFlag(cmd *cobra.Command) *archiveKeys {
+	keys := new(archiveKeys)
+	cmd.Flags().StringVar(&keys.file, "encryption-key-file", "", "the `FILE` of keys that encrypt the backups")
+	return keys
+}
+
+func openArchive(ctx context.Context, place string, named archiveKeys) (*backup.Archive, error) {
 	if place == "" || strings.Contains(place, "://") && !strings.HasPrefix(place, "s3://") {
 		return nil, fmt.Errorf("backups are kept in a directory or at s3://BUCKET/PREFIX, not %q", place)
+	}
+	keys, err := seal.ReadKeys(named.file)
+	if err != nil {
+		return nil, err
 	}
 	s, err := ground.OpenStore(ctx, place, "")
 	if err != nil {
 		return nil, err
 	}
-	return backup.OpenArchive(ctx, s)
+	switch archive, err := backup.OpenSealedArchive(ctx, s, keys); {
+	case !errors.Is(err, seal.ErrPlain):
+		return archive, err
+	case named.ifItNeeds:
+		return backup.OpenArchive(ctx, s)
+	default:
+		return nil, fmt.Errorf("%w; its backups need no key, and encrypted ones need a destination of their own", err)
+	}
 }
 
 // openExistingArchive does not make a folder of a mistyped name.
-func openExistingArchive(ctx context.Context, place string) (*backup.Archive, error) {
+func openExistingArchive(ctx context.Context, place string, keys archiveKeys) (*backup.Archive, error) {
 	if _, err := os.Stat(place); errors.Is(err, fs.ErrNotExist) && place != "" && !strings.Contains(place, "://") {
 		return nil, fmt.Errorf("there is no folder %s", place)
 	}
-	return openArchive(ctx, place)
+	return openArchive(ctx, place, keys)
 }
 
-func openBackup(ctx context.Context, place string, number int) (*backup.Backup, error) {
-	archive, err := openExistingArchive(ctx, place)
+func openBackup(ctx context.Context, place string, keys archiveKeys, number int) (*backup.Backup, error) {
+	archive, err := openExistingArchive(ctx, place, keys)
 	if err != nil {
 		return nil, err
 	}

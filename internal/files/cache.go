@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"crypto/rand"
@@ -33,11 +34,13 @@ var ErrCacheTooSmall = errors.New("the table cache is too small")
 
 // cache knows the table files that can be read by path. Those of a directory
 // store are read where they lie. Those of any other are copied into a folder,
-// where the least recently used make way for new ones.
+// where the least recently used make way for new ones. Those of a sealed store
+// are copied in the same way, but into memory.
 type cache struct {
 	store      store.Store
 	folder     string
 	copies     bool
+	inMemory   bool
 	temporary  bool // the folder goes with the manager
 	limitBytes int64
 
@@ -60,12 +63,20 @@ type entry struct {
 
 	checking chan struct{} // holding its one slot guards the file and checked
 	checked  fingerprint
+	memory   *os.File // the file, if the cache is in memory
 }
 
 func openCache(cfg Config) (*cache, error) {
 	c := &cache{
 		store: cfg.Store, limitBytes: math.MaxInt64, entries: map[ID]*entry{},
 		admitting: make(chan struct{}, 1), released: make(chan struct{}, 1),
+	}
+	if cfg.CacheBytes < 0 {
+		return nil, errors.New("the table cache's size must be positive")
+	}
+	if cfg.Store.Sealed() {
+		c.inMemory, c.limitBytes = true, cmp.Or(cfg.CacheBytes, defaultMemoryCacheBytes)
+		return c, nil
 	}
 	if directory, is := cfg.Store.(store.Directory); is {
 		c.folder = directory.Path(places[Table].folder)
@@ -83,9 +94,6 @@ func openCache(cfg Config) (*cache, error) {
 
 // adopt takes over the copies that an earlier run left in a folder.
 func (c *cache) adopt(folder string) (err error) {
-	if c.limitBytes < 0 {
-		return errors.New("its size must be positive")
-	}
 	if c.folder, err = filepath.Abs(folder); err != nil {
 		return err
 	}
@@ -119,6 +127,11 @@ func (c *cache) adopt(folder string) (err error) {
 }
 
 func (c *cache) close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.inMemory && c.idle.Len() > 0 {
+		c.evict(c.idle.Front().Value.(*entry))
+	}
 	if c.temporary {
 		return os.RemoveAll(c.folder)
 	}
@@ -223,7 +236,7 @@ func (c *cache) wake(e *entry) {
 }
 
 func (c *cache) trim() {
-	for c.bytes > c.limitBytes {
+	for c.bytes > c.limitBytes || c.inMemory && len(c.entries) > maxMemoryFiles && c.idle.Len() > 0 {
 		c.evict(c.idle.Front().Value.(*entry))
 	}
 }
@@ -234,6 +247,8 @@ func (c *cache) evict(e *entry) {
 	delete(c.entries, e.id)
 	if c.copies {
 		_ = os.Remove(c.path(e.id)) // it may never have arrived
+	} else if e.memory != nil {
+		_ = e.memory.Close()
 	}
 }
 

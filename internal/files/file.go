@@ -81,6 +81,14 @@ var places = map[Kind]struct{ folder, extension string }{
 	Table:   {"tables", ".parquet"},
 }
 
+// Folders returns the store's folders whose files are not empty.
+func Folders() (folders []string) {
+	for _, place := range places {
+		folders = append(folders, place.folder)
+	}
+	return folders
+}
+
 // Name returns a file's name in the store.
 func (k Kind) Name(id ID) string { return places[k].folder + "/" + id.String() + places[k].extension }
 
@@ -90,10 +98,16 @@ func (k Kind) parseName(name string) (id ID, ours bool) {
 	return id, found && id.UnmarshalText([]byte(text)) == nil
 }
 
+// Has reports whether name is exactly what Name returns for some file of the kind.
+func (k Kind) Has(name string) bool {
+	id, ours := k.parseName(name)
+	return ours && k.Name(id) == name
+}
+
 // IsName reports whether name is exactly what Name returns for some file.
 func IsName(name string) bool {
 	for kind := range places {
-		if id, ours := kind.parseName(name); ours && kind.Name(id) == name {
+		if kind.Has(name) {
 			return true
 		}
 	}

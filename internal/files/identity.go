@@ -16,8 +16,8 @@ import (
 
 const (
 	identityKey = "f/identity"
-	// The store's identity is an empty file, cluster/ID.format-N: a name cannot be half written.
-	identityFolder = "cluster"
+	// IdentityFolder has the store's identity, an empty file named ID.format-N: a name cannot be half written.
+	IdentityFolder = "cluster"
 
 	// storeFormat covers the store's layout and its segments. Index blocks and
 	// catalog values also carry versions of their own.
@@ -72,6 +72,26 @@ func identify(ctx context.Context, c catalog.Catalog, s store.Store) (string, er
 	return own.ClusterID, pair(ctx, c, s, own.ClusterID)
 }
 
+// CheckPair returns an error unless the catalog and the store are one cluster's. It writes nothing.
+func CheckPair(ctx context.Context, r catalog.Reader, s store.Store) error {
+	own, _, err := readIdentity(ctx, r)
+	if err != nil {
+		return err
+	}
+	stored, err := storedClusterID(ctx, s)
+	switch {
+	case err != nil:
+		return err
+	case own.Restoring:
+		return ErrRestoring
+	case stored == "":
+		return fmt.Errorf("%w: %s holds no cluster", ErrMismatch, s)
+	case stored != own.ClusterID:
+		return fmt.Errorf("%w: %s holds cluster %s, and the catalog does not", ErrMismatch, s, stored)
+	}
+	return nil
+}
+
 func pair(ctx context.Context, c catalog.Catalog, s store.Store, clusterID string) error {
 	if err := label(ctx, s, clusterID); err != nil {
 		return err
@@ -93,7 +113,7 @@ func label(ctx context.Context, s store.Store, clusterID string) error {
 }
 
 func labelName(clusterID string) string {
-	return fmt.Sprintf("%s/%s.format-%d", identityFolder, clusterID, storeFormat)
+	return fmt.Sprintf("%s/%s.format-%d", IdentityFolder, clusterID, storeFormat)
 }
 
 func putEmpty(ctx context.Context, s store.Store, name string) error {
@@ -112,7 +132,7 @@ func readIdentity(ctx context.Context, r catalog.Reader) (own identity, _ catalo
 }
 
 func storedClusterID(ctx context.Context, s store.Store) (id string, _ error) {
-	for file, err := range s.List(ctx, identityFolder) {
+	for file, err := range s.List(ctx, IdentityFolder) {
 		if err != nil {
 			return "", fmt.Errorf("read %s: %w", s, err)
 		}

@@ -34,7 +34,7 @@ func (m *Manager) Borrow(ctx context.Context, files []File) (*Loan, error) {
 // LoanBytes returns the most that one loan can hold.
 func (m *Manager) LoanBytes() int64 { return m.cache.limitBytes }
 
-// LocalDir returns the folder that the path of every table file lies in.
+// LocalDir returns the folder that the path of every table file lies in, unless they are sealed.
 func (m *Manager) LocalDir() string { return m.cache.folder }
 
 // Return ends the loan.
@@ -57,6 +57,9 @@ func (l *Loan) path(ctx context.Context, f File, recheck bool) (string, error) {
 		defer func() { <-e.checking }()
 	case <-ctx.Done():
 		return "", ctx.Err()
+	}
+	if l.cache.inMemory {
+		return l.cache.pathInMemory(ctx, e, f)
 	}
 	found := fingerprintOf(path)
 	if found.exists && found == e.checked && !recheck {

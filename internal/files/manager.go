@@ -30,6 +30,7 @@ type Config struct {
 	// store that is not a directory needs. Empty means a temporary one.
 	CacheDir string
 	// CacheBytes bounds those copies. Zero means half of the room that they could take.
+	// The copies of a sealed store's files are kept in memory instead, and zero means 1 GiB.
 	CacheBytes int64
 }
 
@@ -126,6 +127,9 @@ func (m *Manager) Close(ctx context.Context) error {
 
 // ClusterID returns the id that the catalog and the store share.
 func (m *Manager) ClusterID() string { return m.clusterID }
+
+// Sealed reports whether the files are encrypted, so that no outside engine can read a table's where they lie.
+func (m *Manager) Sealed() bool { return m.store.Sealed() }
 
 // Owns reports whether a commit could still add the file: whether this broker
 // started it and has not been fenced since, as far as it knows.

@@ -43,7 +43,7 @@ func (l *Log) flushAll(started chan<- *flush) {
 		if slots <- struct{}{}; objects {
 			l.queue.gather(fullObjectBytes, last.Add(l.config.FlushInterval))
 		}
-		f := newFlush(l.queue.take(maxFlushBytes))
+		f := newFlush(l.queue.take(maxFlushBytes), l.sink.blockBytes())
 		if len(f.appends) == 0 {
 			return
 		}
@@ -69,17 +69,16 @@ func (l *Log) flushAll(started chan<- *flush) {
 	}
 }
 
-func newFlush(appends []*Append) *flush {
+func newFlush(appends []*Append, blockBytes int64) *flush {
 	f := &flush{appends: appends, written: make(chan struct{})}
-	gathered := 0
 	for _, a := range appends {
 		if a.direct {
 			f.bytes += int64(len(a.frame.buffer.Padded()))
 		} else {
-			gathered += a.bytes
+			f.bytes += int64(a.bytes)
 		}
 	}
-	f.bytes += int64(buffer.RoundUp(gathered))
+	f.bytes = (f.bytes + blockBytes - 1) / blockBytes * blockBytes
 	return f
 }
 
@@ -116,10 +115,13 @@ func (f *flush) layOut(pool *buffer.Pool) {
 	f.pieces = append(f.pieces, p)
 }
 
+// buffers leaves out the padding past the flush's end, which it has where a block is less than a page.
 func (f *flush) buffers() [][]byte {
-	buffers := make([][]byte, len(f.pieces))
+	buffers, left := make([][]byte, len(f.pieces)), int(f.bytes)
 	for i, p := range f.pieces {
-		buffers[i] = p.buffer.Padded()
+		padded := p.buffer.Padded()
+		buffers[i] = padded[:min(len(padded), left)]
+		left -= len(buffers[i])
 	}
 	return buffers
 }

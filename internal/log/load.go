@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-io/penstock/internal/buffer"
+	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/store"
 )
@@ -66,6 +67,9 @@ func planReads(from source, loads []*load) (reads []storeRead) {
 		}
 		reads = append(reads, storeRead{next.location, next.bytes, []*load{next}})
 	}
+	if sealed(from) {
+		return reads // it has blocks of its own
+	}
 	for i := range reads {
 		if r := &reads[i]; r.bytes >= minAlignedBytes {
 			before := r.position % store.Alignment
@@ -73,6 +77,11 @@ func planReads(from source, loads []*load) (reads []storeRead) {
 		}
 	}
 	return reads
+}
+
+func sealed(from source) bool {
+	s, is := from.(store.Store)
+	return is && s.Sealed()
 }
 
 // readBytes returns the memory that reads take. One that is too large for memory is spooled.
@@ -117,6 +126,13 @@ func (l *Log) readAll(ctx context.Context, from source, to *loan, reads []storeR
 func (r storeRead) run(ctx context.Context, from source, into []byte) {
 	name := files.Segment.Name(r.file)
 	n, err := from.ReadAt(ctx, name, into, r.position)
+	if errors.Is(err, codec.ErrDamaged) && len(r.loads) > 1 {
+		// A sealed store refuses the whole read for one bad block, which may be only a failed flush between two extents.
+		for _, each := range r.loads {
+			storeRead{each.location, each.bytes, []*load{each}}.run(ctx, from, into[each.position-r.position:][:each.bytes])
+		}
+		return
+	}
 	for _, each := range r.loads {
 		switch start := each.position - r.position; {
 		case err != nil && !errors.Is(err, io.EOF):

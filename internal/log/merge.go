@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/seal"
 )
 
 // On an object store each flush is an object with a little of every partition,
@@ -62,12 +62,12 @@ func spareRoomy(moving map[Partition][]extent, victims []files.Usage) (spared ma
 
 // spool is whole objects in one local file, so that reading them a partition at a time costs one request each.
 type spool struct {
-	file   *os.File
+	file   *seal.Scratch
 	places map[string]*io.SectionReader
 }
 
 func (l *Log) newSpool(ctx context.Context, objects []files.Usage) (*spool, error) {
-	file, err := os.CreateTemp(l.config.ScratchDir, "merge-")
+	file, err := seal.NewScratch(l.config.ScratchDir)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (l *Log) newSpool(ctx context.Context, objects []files.Usage) (*spool, erro
 			return err
 		})
 	}
-	if err := errors.Join(os.Remove(file.Name()), downloads.Wait()); err != nil {
+	if err := downloads.Wait(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return s, nil

@@ -62,6 +62,14 @@ func newSink(c Config) sink {
 	return sink{files: c.Files, objects: c.Store.(store.Objects)}
 }
 
+// blockBytes returns what a flush's size is a multiple of.
+func (s *sink) blockBytes() int64 {
+	if s.directory == nil {
+		return store.Alignment
+	}
+	return int64(s.directory.BlockBytes())
+}
+
 func (s *sink) write(t target, buffers [][]byte) error {
 	if t.segment == nil {
 		return s.objects.PutBuffers(context.Background(), files.Segment.Name(t.file), buffers)

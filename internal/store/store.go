@@ -10,8 +10,8 @@ import (
 	"iter"
 )
 
-// Alignment is the unit of direct I/O. Segment writes are multiples of it in
-// address, position and length, and reads are cheapest when they are too.
+// Alignment is the unit of direct I/O. Writes to a plain segment are multiples
+// of it in address, position and length, and reads are cheapest when they are too.
 const Alignment = 4096
 
 var (
@@ -26,6 +26,9 @@ type Store interface {
 	// Put streams a new file from fill, and returns once it is durable. After
 	// an error some or all of the file may exist.
 	Put(ctx context.Context, name string, fill func(io.Writer) error) error
+	// Replace is Put for a file that exists, which stays whole until the new one
+	// takes its place. It is only for storing the same contents in another form.
+	Replace(ctx context.Context, name string, fill func(io.Writer) error) error
 	// Open streams a file from a position to its end.
 	Open(ctx context.Context, name string, position int64) (io.ReadCloser, error)
 	// ReadAt fills p from a position. Where the file ends first, it returns
@@ -37,6 +40,9 @@ type Store interface {
 	List(ctx context.Context, folder string) iter.Seq2[Info, error]
 	// Space says how much room there is.
 	Space() (Space, error)
+	// Sealed reports whether files are encrypted on their way in, so that they
+	// can be read only through this store, and not by their paths or URLs.
+	Sealed() bool
 	// String names the store for people.
 	String() string
 }
@@ -57,6 +63,9 @@ type Directory interface {
 	Store
 	// CreateSegment durably creates an empty file that will grow to about sizeHint.
 	CreateSegment(ctx context.Context, name string, sizeHint int64) (Segment, error)
+	// BlockBytes returns the unit of a segment's writes: Alignment, less what a
+	// sealed store keeps of each block for itself.
+	BlockBytes() int
 	// Path returns where a file, or a folder, lies.
 	Path(name string) string
 }
@@ -74,7 +83,8 @@ type Objects interface {
 // Segment is a file being filled. Each of its bytes is written once. Writes
 // and syncs may run concurrently.
 type Segment interface {
-	// WriteAt writes the aligned buffers one after another from a position.
+	// WriteAt writes the buffers one after another from the start of a block.
+	// They must be aligned unless the store is sealed.
 	WriteAt(buffers [][]byte, position int64) error
 	// Sync makes the finished writes durable. After one failure every later
 	// call fails, since the kernel reports a lost write only once.

@@ -32,6 +32,8 @@ const (
 	fileMode   = 0o640
 	folderMode = 0o750
 
+	draftsFolder = "drafts"
+
 	putBufferBytes = 256 << 10
 	// Smaller reads go through the page cache, whose read-ahead serves their neighbours.
 	minDirectReadBytes = 256 << 10
@@ -58,6 +60,12 @@ func Open(root string) (*Store, error) {
 
 func (s *Store) String() string { return s.root }
 
+// Sealed implements store.Store.
+func (s *Store) Sealed() bool { return false }
+
+// BlockBytes implements store.Directory.
+func (s *Store) BlockBytes() int { return store.Alignment }
+
 // Path implements store.Directory.
 func (s *Store) Path(name string) string { return filepath.Join(s.root, filepath.FromSlash(name)) }
 
@@ -78,6 +86,22 @@ func (s *Store) Put(_ context.Context, name string, fill func(io.Writer) error) 
 		return translate(err)
 	}
 	return translate(syncFolder(filepath.Dir(f.Name())))
+}
+
+// Replace implements store.Store. What a crash leaves of the new file goes when it is tried again.
+func (s *Store) Replace(ctx context.Context, name string, fill func(io.Writer) error) error {
+	draft := path.Join(draftsFolder, name)
+	if err := s.Delete(ctx, draft); err != nil {
+		return err
+	}
+	err := s.Put(ctx, draft, fill)
+	if err == nil {
+		err = translate(os.Rename(s.Path(draft), s.Path(name)))
+	}
+	if err != nil {
+		return errors.Join(err, s.Delete(ctx, draft))
+	}
+	return translate(syncFolder(filepath.Dir(s.Path(name))))
 }
 
 func (s *Store) create(name string) (f *os.File, err error) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/penstock-io/penstock/internal/store"
@@ -50,6 +51,7 @@ type Store struct {
 	client         *minio.Core
 	credentials    *credentials.Credentials
 	bucket, prefix string
+	encryption     encrypt.ServerSide // nil leaves it to the bucket
 	settings       settings
 	stallTimeout   time.Duration
 }
@@ -60,11 +62,16 @@ var _ store.Objects = (*Store)(nil)
 func IsURL(location string) bool { return strings.HasPrefix(location, scheme) }
 
 // Open opens s3://BUCKET/PREFIX, and checks that the bucket exists and can be listed.
+// The URL may end in ?sse=s3, ?sse=kms or ?sse=kms&kms-key=KEY, for server-side encryption.
 func Open(ctx context.Context, url string, options Options) (*Store, error) {
 	s := &Store{stallTimeout: cmp.Or(options.StallTimeout, defaultStallTimeout)}
+	url, query, _ := strings.Cut(url, "?")
 	var err error
 	if s.bucket, s.prefix, err = parseURL(url); err != nil {
 		return nil, err
+	}
+	if s.encryption, err = parseEncryption(query); err != nil {
+		return nil, fmt.Errorf("open %s: %w", s, err)
 	}
 	if err := s.connect(options); err != nil {
 		return nil, fmt.Errorf("open %s: %w", s, err)
@@ -122,6 +129,9 @@ func (s *Store) String() string { return s.url("") }
 func (s *Store) url(name string) string {
 	return strings.TrimSuffix(scheme+s.bucket+"/"+s.prefix+name, "/")
 }
+
+// Sealed implements store.Store. What the server encrypts, it also decrypts for whoever may read it.
+func (s *Store) Sealed() bool { return false }
 
 // Space implements store.Store. S3 tells of a limit only by refusing a write.
 func (s *Store) Space() (store.Space, error) { return store.Space{}, nil }

@@ -41,6 +41,7 @@ func TestStore(t *testing.T) {
 		"a slow reader is not a stall":       slowReader,
 		"a range that is ignored is refused": ignoredRange,
 		"buffers are free once a put ends":   buffersComeBack,
+		"the server encrypts when asked to":  serverSideEncryption,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, server) }) })
 	}

@@ -26,7 +26,9 @@ var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 // PutBuffers implements store.Objects.
 func (s *Store) PutBuffers(ctx context.Context, name string, buffers [][]byte) error {
 	p := newPayload(buffers)
-	options := minio.PutObjectOptions{DisableContentSha256: true, UserMetadata: map[string]string{checksumHeader: p.checksum}}
+	options := minio.PutObjectOptions{
+		DisableContentSha256: true, UserMetadata: map[string]string{checksumHeader: p.checksum}, ServerSideEncryption: s.encryption,
+	}
 	return s.explain("write", name, s.retry(ctx, func(ctx context.Context) error {
 		return p.lend(func(body io.Reader) error {
 			_, err := s.client.PutObject(ctx, s.bucket, s.prefix+name, body, p.size, "", "", options)
@@ -58,6 +60,11 @@ func (s *Store) Put(ctx context.Context, name string, fill func(io.Writer) error
 		return s.PutBuffers(ctx, name, u.filling)
 	}
 	return s.explain("write", name, u.complete(ctx))
+}
+
+// Replace implements store.Store.
+func (s *Store) Replace(ctx context.Context, name string, fill func(io.Writer) error) error {
+	return s.Put(ctx, name, fill)
 }
 
 // upload cuts what is written into parts, and sends each while the next fills.
@@ -121,7 +128,7 @@ func (u *upload) sendPart() error {
 }
 
 func (u *upload) begin() error {
-	options := minio.PutObjectOptions{UserMetadata: map[string]string{"X-Amz-Checksum-Algorithm": "CRC32C"}}
+	options := minio.PutObjectOptions{UserMetadata: map[string]string{"X-Amz-Checksum-Algorithm": "CRC32C"}, ServerSideEncryption: u.store.encryption}
 	return u.store.retry(u.ctx, func(ctx context.Context) (err error) {
 		u.id, err = u.store.client.NewMultipartUpload(ctx, u.store.bucket, u.key(), options)
 		return err

@@ -26,11 +26,12 @@ func Contract(t *testing.T, open func(*testing.T) store.Store) {
 		"a missing file is ErrNotFound":       missingFile,
 		"an error from fill is returned":      fillFails,
 		"deleting twice is no error":          deletes,
+		"a file is replaced whole or not":     replaces,
 		"a listing has one folder's files":    lists,
 		"free space is within the total":      space,
 	})
 	run(t, open, map[string]func(*testing.T, store.Directory){
-		"a file lies at its path":             paths,
+		"a plain file lies at its path":       paths,
 		"a segment is read while it is open":  openSegment,
 		"a segment takes writes in any order": concurrentWrites,
 		"a write may have many buffers":       manyBuffers,
@@ -171,6 +172,16 @@ func deletes(t *testing.T, s store.Store) {
 	missingFile(t, s)
 }
 
+func replaces(t *testing.T, s store.Store) {
+	check.OK(t, s.Put(t.Context(), "a/b", Fill([]byte("first"))))
+	own := errors.New("no more to write")
+	check.Is(t, s.Replace(t.Context(), "a/b", func(w io.Writer) error { return errors.Join(Fill(Noise(t, 1<<20))(w), own) }), own)
+	sameBytes(t, ReadAll(t, s, "a/b", 0), []byte("first"))
+	check.OK(t, s.Replace(t.Context(), "a/b", Fill([]byte("second"))))
+	sameBytes(t, ReadAll(t, s, "a/b", 0), []byte("second"))
+	check.Same(t, "files", Sizes(t, s, "a"), map[string]int64{"a/b": 6})
+}
+
 func lists(t *testing.T, s store.Store) {
 	for _, name := range []string{"a/1", "a/22", "a/deeper/3", "ab/4"} {
 		check.OK(t, s.Put(t.Context(), name, Fill([]byte(name))))
@@ -193,14 +204,14 @@ func space(t *testing.T, s store.Store) {
 
 func paths(t *testing.T, d store.Directory) {
 	check.OK(t, d.Put(t.Context(), "a/b", Fill([]byte("x"))))
-	sameBytes(t, check.Must(os.ReadFile(d.Path("a/b"))), []byte("x"))
+	check.Equal(t, "readable by its path", string(check.Must(os.ReadFile(d.Path("a/b")))) == "x", !d.Sealed())
 }
 
 func openSegment(t *testing.T, d store.Directory) {
-	data := Noise(t, 2*store.Alignment)
+	data := Noise(t, 2*d.BlockBytes())
 	s := check.Must(d.CreateSegment(t.Context(), "log/a", 1<<20))
-	for at := 0; at < len(data); at += store.Alignment {
-		end := at + store.Alignment
+	for at := 0; at < len(data); at += d.BlockBytes() {
+		end := at + d.BlockBytes()
 		check.OK(t, s.WriteAt([][]byte{data[at:end]}, int64(at)))
 		check.OK(t, s.Sync())
 		p := make([]byte, end)
@@ -212,12 +223,12 @@ func openSegment(t *testing.T, d store.Directory) {
 }
 
 func concurrentWrites(t *testing.T, d store.Directory) {
-	data := Noise(t, 16*store.Alignment)
+	data := Noise(t, 16*d.BlockBytes())
 	s := check.Must(d.CreateSegment(t.Context(), "log/a", int64(len(data)/2))) // it outgrows the hint
 	var writers sync.WaitGroup
-	for end := len(data); end > 0; end -= store.Alignment {
+	for end := len(data); end > 0; end -= d.BlockBytes() {
 		writers.Go(func() {
-			start := end - store.Alignment
+			start := end - d.BlockBytes()
 			if err := errors.Join(s.WriteAt([][]byte{data[start:end]}, int64(start)), s.Sync()); err != nil {
 				t.Error(err)
 			}
@@ -229,9 +240,9 @@ func concurrentWrites(t *testing.T, d store.Directory) {
 }
 
 func manyBuffers(t *testing.T, d store.Directory) {
-	data := Noise(t, 1100*store.Alignment) // more than one system call takes
+	data := Noise(t, 1100*d.BlockBytes()) // more than one system call takes
 	s := check.Must(d.CreateSegment(t.Context(), "log/a", 0))
-	check.OK(t, s.WriteAt(slices.Collect(slices.Chunk(data, store.Alignment)), 0))
+	check.OK(t, s.WriteAt(slices.Collect(slices.Chunk(data, d.BlockBytes())), 0))
 	check.OK(t, s.Close(int64(len(data))))
 	sameBytes(t, ReadAll(t, d, "log/a", 0), data)
 }

@@ -4,6 +4,7 @@ package s3test
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"net"
 	"net/http"
@@ -33,6 +34,9 @@ const (
 
 	driveCheckInterval = 1100 * time.Millisecond // MinIO trusts a drive for a second after checking it
 )
+
+// KMSKey names the one key that the server has for server-side encryption.
+const KMSKey = "test-key"
 
 // Server is a MinIO process.
 type Server struct {
@@ -80,6 +84,7 @@ func (s *Server) start(program string) error {
 	cmd.Env = []string{
 		"HOME=" + s.folder, "MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + secretKey,
 		"MINIO_UPDATE=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_BROWSER=off",
+		"MINIO_KMS_SECRET_KEY=" + KMSKey + ":" + base64.StdEncoding.EncodeToString(make([]byte, 32)),
 		"MINIO_CI_CD=on", // lets the drives be folders of the root disk, and saves memory
 	}
 	cmd.Stdout, cmd.Stderr = output, output
@@ -115,6 +120,9 @@ func (s *Server) awaitReady(exited <-chan struct{}) error {
 func (s *Server) logPath() string { return filepath.Join(s.folder, "minio.log") }
 
 func (s *Server) drive(i int) string { return filepath.Join(s.folder, "drive"+strconv.Itoa(i)) }
+
+// Folder returns where the server keeps all its files.
+func (s *Server) Folder() string { return s.folder }
 
 // Addr returns the server's host and port.
 func (s *Server) Addr() string { return s.addr }
