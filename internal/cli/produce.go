@@ -105,7 +105,7 @@ func (a *app) produce(ctx context.Context, c *connection, source io.Reader, o pr
 	if o.key != "" && reader.Format() == input.Lines {
 		return errors.New("--key needs JSON or CSV, and the input is read as lines")
 	}
-	maxMessageBytes, err := a.prepareTopic(ctx, c, o, reader.Format())
+	maxMessageBytes, err := a.prepareTopic(ctx, c, o, reader)
 	if err != nil {
 		return err
 	}
@@ -130,12 +130,15 @@ func (a *app) produce(ctx context.Context, c *connection, source io.Reader, o pr
 }
 
 // prepareTopic creates the topic if it is missing, and returns its max.message.bytes.
-func (a *app) prepareTopic(ctx context.Context, c *connection, o produceOptions, format input.Format) (int, error) {
+func (a *app) prepareTopic(ctx context.Context, c *connection, o produceOptions, reader *input.Reader) (int, error) {
 	configs, err := c.topicConfigs(ctx, o.topic)
 	// Only the attempt to create a topic says what is wrong with its name.
 	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.InvalidTopicException) {
-		if format != input.Lines && o.configs[tableFormatConfig] == nil {
+		if reader.Format() != input.Lines && o.configs[tableFormatConfig] == nil {
 			o.configs[tableFormatConfig] = new("json")
+		}
+		if err := rehearse(ctx, c, o, reader); err != nil {
+			return 0, err
 		}
 		switch created, err := c.admin.CreateTopic(ctx, serverDefault, serverDefault, o.configs, o.topic); {
 		case err == nil:
@@ -153,9 +156,43 @@ func (a *app) prepareTopic(ctx context.Context, c *connection, o produceOptions,
 		return 0, err
 	}
 	if _, ok := topic.Partitions[o.partition]; !ok {
-		return 0, fmt.Errorf("topic %s has no partition %d: it has %d, numbered from 0", o.topic, o.partition, len(topic.Partitions))
+		return 0, noPartition(o, len(topic.Partitions))
 	}
 	return strconv.Atoi(configValue(configs, "max.message.bytes"))
+}
+
+// rehearse fails if a new topic would not get even the first message, so that it is not created.
+func rehearse(ctx context.Context, c *connection, o produceOptions, reader *input.Reader) error {
+	answers, err := c.admin.ValidateCreateTopics(ctx, serverDefault, serverDefault, o.configs, o.topic)
+	if err != nil {
+		return topicError(o.topic, err, "")
+	}
+	planned := answers[o.topic]
+	if errors.Is(planned.Err, kerr.TopicAlreadyExists) {
+		return nil
+	} else if planned.Err != nil {
+		return topicError(o.topic, planned.Err, planned.ErrMessage)
+	}
+	if o.partition < 0 || o.partition >= planned.NumPartitions {
+		return noPartition(o, int(planned.NumPartitions))
+	}
+	limit := planned.Configs["max.message.bytes"]
+	maxMessageBytes, err := strconv.Atoi(limit.MaybeValue())
+	if err != nil {
+		return fmt.Errorf("read the new topic's max.message.bytes: %w", err)
+	}
+	switch _, err := o.readRecord(reader.Peek, maxMessageBytes); {
+	case err == nil || errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, input.ErrTooLarge):
+		return fmt.Errorf("%w for a new topic, which takes %s: raise that with -c max.message.bytes=N; nothing was sent", err, render.Count(maxMessageBytes, "byte"))
+	default:
+		return fmt.Errorf("%w; nothing was sent", err)
+	}
+}
+
+func noPartition(o produceOptions, partitions int) error {
+	return fmt.Errorf("topic %s has no partition %d: it has %d, numbered from 0", o.topic, o.partition, partitions)
 }
 
 func isRegularFile(source io.Reader) bool {

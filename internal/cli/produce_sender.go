@@ -82,7 +82,7 @@ func (s *sender) sendAll(ctx context.Context, reader *input.Reader) error {
 	var readErr error
 	for readErr == nil && sending.Err() == nil {
 		var record *kgo.Record
-		if record, readErr = s.nextRecord(reader); readErr == nil {
+		if record, readErr = s.readRecord(reader.Next, s.maxMessageBytes); readErr == nil {
 			s.client.Produce(sending, record, answered)
 		}
 	}
@@ -101,16 +101,16 @@ func (s *sender) sendAll(ctx context.Context, reader *input.Reader) error {
 	return readErr
 }
 
-// nextRecord refuses an oversized message itself: the client would fail only that one, and leave a gap.
-func (s *sender) nextRecord(reader *input.Reader) (*kgo.Record, error) {
-	room := min(s.maxMessageBytes, maxBatchBytes) - batchOverheadBytes
-	m, err := reader.Next(room)
+// readRecord refuses an oversized message itself: the client would fail only that one, and leave a gap.
+func (o *produceOptions) readRecord(read func(maxBytes int) (input.Message, error), maxMessageBytes int) (*kgo.Record, error) {
+	room := min(maxMessageBytes, maxBatchBytes) - batchOverheadBytes
+	m, err := read(room)
 	if err != nil {
 		return nil, err
 	}
-	record := &kgo.Record{Value: m.Value, Partition: s.partition}
-	if s.key != "" {
-		if record.Key, err = m.Key(s.key); err != nil {
+	record := &kgo.Record{Value: m.Value, Partition: o.partition}
+	if o.key != "" {
+		if record.Key, err = m.Key(o.key); err != nil {
 			return nil, err
 		}
 		if len(record.Key)+len(record.Value) > room {

@@ -19,7 +19,7 @@ type csvSplitter struct {
 	rows    rowReader
 	header  []string // as written; nil if there is none
 	columns []column
-	notes   []string // about the columns
+	notes   []string // about the title and the columns
 	skipped int
 }
 
@@ -36,6 +36,13 @@ func newCSVSplitter(r *bufio.Reader, line int, head sample, opts Options) (*csvS
 	}
 	s := &csvSplitter{rows: rowReader{r: r, delimiter: delimiter, line: line}}
 	rows := sampleRows(text, delimiter, len(text))
+	if opts.Header != HeaderYes && opts.Header != HeaderNo {
+		titles := titleRows(text, delimiter)
+		if err := s.skipTitle(titles); err != nil {
+			return nil, err
+		}
+		rows = rows[titles:]
+	}
 	s.rows.spaced = len(rows) > 0 && isSpaced(rows[0])
 	if opts.Header == HeaderNo {
 		width, _ := usualWidth(rows)
@@ -53,8 +60,22 @@ func newCSVSplitter(r *bufio.Reader, line int, head sample, opts Options) (*csvS
 	if err != nil {
 		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
+	if len(s.notes) > 0 {
+		s.skipped = 0 // blank lines are part of a title
+	}
 	s.header = header
 	return s, s.learnColumns(header, slices.DeleteFunc(rows, s.repeatsHeader), opts.Decimal)
+}
+
+func (s *csvSplitter) skipTitle(rows int) error {
+	for range rows {
+		row, line, err := s.nextRow(sampleBytes)
+		if err != nil {
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+		s.notes = append(s.notes, fmt.Sprintf("Skipped line %d, %.40q, as a title.", line, row[0]))
+	}
+	return nil
 }
 
 // isSpaced recognises a first row typed as "a, b, c".

@@ -38,9 +38,12 @@ func detect(head sample, opts Options) Format {
 	return Lines
 }
 
-// looksLikeCSV reports whether the sample is a row of names above rows of the same width.
+// looksLikeCSV reports whether the sample, past any title, is a row of names above rows of the same width.
 func looksLikeCSV(head sample) bool {
-	rows := sampleRows(head.lines(), guessDelimiter(head.lines()), shapeRows)
+	text := head.lines()
+	delimiter := guessDelimiter(text)
+	titles := titleRows(text, delimiter)
+	rows := sampleRows(text, delimiter, titles+shapeRows)[titles:]
 	if len(rows) < 2 || len(rows[0]) < 2 {
 		return false
 	}

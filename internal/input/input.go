@@ -66,6 +66,7 @@ type Reader struct {
 	undecided bool
 	format    Format
 	splitter  splitter
+	peeked    *Message
 }
 
 // Open reads enough of r to know its compression, encoding and format.
@@ -120,7 +121,7 @@ func (r *Reader) Undecided() bool { return r.undecided }
 
 // Next returns the next message, which the caller may keep, or io.EOF.
 func (r *Reader) Next(maxBytes int) (Message, error) {
-	m, err := r.splitter.next(maxBytes)
+	m, err := r.take(maxBytes)
 	switch {
 	case errors.Is(err, io.EOF):
 		return Message{}, io.EOF
@@ -131,6 +132,23 @@ func (r *Reader) Next(maxBytes int) (Message, error) {
 		return Message{}, fmt.Errorf("line %d: %w", m.Line, err)
 	}
 	return m, nil
+}
+
+func (r *Reader) take(maxBytes int) (Message, error) {
+	if m := r.peeked; m != nil {
+		r.peeked = nil
+		return *m, nil
+	}
+	return r.splitter.next(maxBytes)
+}
+
+// Peek is Next, but leaves the message to be read again.
+func (r *Reader) Peek(maxBytes int) (Message, error) {
+	m, err := r.Next(maxBytes)
+	if err == nil {
+		r.peeked = &m
+	}
+	return m, err
 }
 
 // Notes are sentences about what a person may not expect of the reading so far.
