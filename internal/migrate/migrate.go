@@ -106,12 +106,12 @@ func (m *Import) Problems() int { return m.report.problems }
 // is closed. Copy then takes the rest.
 func (m *Import) Follow(ctx context.Context, cutOver <-chan struct{}) error {
 	for {
-		err := m.round(ctx, false)
-		if ctx.Err() != nil {
+		switch err := m.round(ctx, false); {
+		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		} else if err != nil {
+		case err != nil:
 			m.report.failure(err)
-		} else {
+		default:
 			m.report.notef("Caught up with the source, and following it.")
 		}
 		select {
