@@ -111,7 +111,7 @@ linters:
           files: ["**/internal/{duck,expand}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *codec, *batch]
+          allow: [*buffer, *codec, *batch, github.com/penstock-io/penstock/internal/expand/column]
         schemas:
           files: ["**/internal/{decode,registry}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
