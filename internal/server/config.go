@@ -30,6 +30,8 @@ type Config struct {
 	// RegistryURL is a schema registry to use instead of the one in the catalog.
 	RegistryURL string
 
+	EncryptionKeyFile string // empty for no encryption at rest
+
 	KafkaAddr string
 	HTTPAddr  string
 	Advertise string     // HOST:PORT for Kafka clients; KafkaAddr when empty
@@ -39,7 +41,7 @@ type Config struct {
 	MemoryBytes      int64
 	QueryMemoryBytes int64
 	ReserveBytes     int64 // zero for a tenth of the disk, up to 2 GiB
-	CacheBytes       int64 // for copies of table files from S3; zero for half of the free disk
+	CacheBytes       int64 // for copies of table files from S3; zero for half of the free disk, or with encryption 1 GiB of memory
 	QueryTimeout     time.Duration
 	FlushInterval    time.Duration
 

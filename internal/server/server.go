@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/penstock-io/penstock/internal/buffer"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/files"
@@ -24,6 +25,7 @@ import (
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/quota"
 	"github.com/penstock-io/penstock/internal/registry"
+	"github.com/penstock-io/penstock/internal/seal"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -145,6 +147,10 @@ func (s *Server) claim(context.Context) (err error) {
 
 func (s *Server) openGround(ctx context.Context) (err error) {
 	c := s.config
+	keys, err := seal.ReadKeys(c.EncryptionKeyFile)
+	if err != nil {
+		return err
+	}
 	if s.store, err = ground.OpenStore(ctx, c.StoreURL, c.DataDir); err != nil {
 		return err
 	}
@@ -152,6 +158,13 @@ func (s *Server) openGround(ctx context.Context) (err error) {
 		return err
 	}
 	s.closeOnStop(s.catalog)
+	if s.catalog, s.store, err = ground.Seal(ctx, keys, s.catalog, s.store); err != nil {
+		return err
+	}
+	if keys != nil {
+		buffer.KeepOffDisk()
+		c.Logger.Info("data is encrypted at rest", "key", keys.Current())
+	}
 	records := files.Config{
 		Catalog: s.catalog, Store: s.store, Logger: c.Logger, ReserveBytes: c.ReserveBytes,
 		CacheDir: filepath.Join(c.DataDir, cacheFolder), CacheBytes: c.CacheBytes,
@@ -186,6 +199,14 @@ func (s *Server) openLog(ctx context.Context) error {
 	return nil
 }
 
+// spillDir is empty under encryption: DuckDB cannot encrypt what it spills without an extension that it would download.
+func (s *Server) spillDir() string {
+	if s.store.Sealed() {
+		return ""
+	}
+	return filepath.Join(s.config.DataDir, spillFolder)
+}
+
 func (s *Server) openTables(context.Context) (err error) {
 	c := s.config
 	s.tables = table.Open(table.Config{Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Logger: c.Logger, Leads: s.cluster.Leads})
@@ -193,7 +214,7 @@ func (s *Server) openTables(context.Context) (err error) {
 	s.ingest = &ingest.Ingest{Log: s.log, Files: s.files, Throttle: s.tables}
 	s.queries, err = query.Open(query.Config{
 		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Tables: s.tables, Logger: c.Logger,
-		MemoryBytes: c.QueryMemoryBytes, Timeout: c.QueryTimeout, SpillDir: filepath.Join(c.DataDir, spillFolder),
+		MemoryBytes: c.QueryMemoryBytes, Timeout: c.QueryTimeout, SpillDir: s.spillDir(),
 	})
 	if err == nil {
 		s.callOnStop(s.queries.Close)

@@ -93,6 +93,9 @@ func (s *Server) configure(t testing.TB, settings []string) {
 	check.OK(t, err)
 }
 
+// Folder returns where the server keeps all its files.
+func (s *Server) Folder() string { return s.dir }
+
 // Addr returns the server's host and port, which restarts do not change.
 func (s *Server) Addr() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(s.port)) }
 
