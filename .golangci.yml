@@ -91,62 +91,59 @@ linters:
             - &catalog github.com/penstock-io/penstock/internal/catalog
             - &codec github.com/penstock-io/penstock/internal/codec
             - &periodic github.com/penstock-io/penstock/internal/periodic
+            - &seal github.com/penstock-io/penstock/internal/seal
             - &store github.com/penstock-io/penstock/internal/store
-        files:
-          files: ["**/internal/{batch,cluster,files,topic}/**", "!$test", "!**/internal/**/*test/*.go"]
+        records:
+          files: ["**/internal/{auth,batch,cluster,files,topic}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *store]
+          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store,
+            &auth github.com/penstock-io/penstock/internal/auth]
         log:
           files: ["**/internal/log/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *store,
-            &seal github.com/penstock-io/penstock/internal/seal,
+          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store,
             &batch github.com/penstock-io/penstock/internal/batch,
             &cluster github.com/penstock-io/penstock/internal/cluster,
             &files github.com/penstock-io/penstock/internal/files,
             &topic github.com/penstock-io/penstock/internal/topic]
         table-parts:
-          files: ["**/internal/{duck,expand}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{decode,duck,expand,registry}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *codec, *batch, github.com/penstock-io/penstock/internal/expand/column]
-        schemas:
-          files: ["**/internal/{decode,registry}/**", "!$test", "!**/internal/**/*test/*.go"]
-          list-mode: lax
-          deny: *internal
-          allow: [*catalog, *codec, *batch, github.com/penstock-io/penstock/internal/expand,
+          allow: [*buffer, *catalog, *codec, *periodic, *auth, *batch,
+            &decode github.com/penstock-io/penstock/internal/decode,
+            &expand github.com/penstock-io/penstock/internal/expand,
             &registry github.com/penstock-io/penstock/internal/registry]
         tables:
           files: ["**/internal/table/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic,
+          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *batch, *cluster, *files, *topic, *decode, *expand, *registry,
             &log github.com/penstock-io/penstock/internal/log,
             &duck github.com/penstock-io/penstock/internal/duck,
-            &decode github.com/penstock-io/penstock/internal/decode, *registry,
-            &expand github.com/penstock-io/penstock/internal/expand]
+            &table github.com/penstock-io/penstock/internal/table]
         services:
-          files: ["**/internal/{auth,backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand, *seal,
-            &table github.com/penstock-io/penstock/internal/table,
-            github.com/penstock-io/penstock/internal/group]
+          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
+            *decode, *duck, *expand, *registry, *table,
+            &group github.com/penstock-io/penstock/internal/group]
         doors:
           files: ["**/internal/{httpapi,kafka}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *store, *batch, *cluster, *files, *topic, *log, *duck, *expand, *table,
+          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
+            *decode, *duck, *expand, *registry, *table, *group,
             github.com/penstock-io/penstock/internal/backup,
-            github.com/penstock-io/penstock/internal/group,
             github.com/penstock-io/penstock/internal/ingest,
+            github.com/penstock-io/penstock/internal/query,
             github.com/penstock-io/penstock/internal/quota,
-            github.com/penstock-io/penstock/internal/txn,
-            github.com/penstock-io/penstock/internal/query]
+            github.com/penstock-io/penstock/internal/txn]
         wiring:
-          files: ["**/internal/{bench,demo,server}/**", "!$test"]
+          files: ["**/internal/{bench,client,demo,ground,migrate,server}/**", "!$test"]
           list-mode: lax
           deny:
             - pkg: github.com/penstock-io/penstock/internal/cli

@@ -12,8 +12,8 @@ const MaxBytes = 1 << 30
 type Rules struct {
 	MaxBytes int
 	NeedKeys bool
-	// Gaps lets records skip offsets, and a batch have none, as in a log that has been compacted.
-	Gaps bool
+	// History lets a batch be as another broker stored it: with gaps in its offsets, no records, or that broker's time.
+	History bool
 	// Earliest and Latest bound the timestamps, in milliseconds.
 	Earliest, Latest int64
 }
@@ -47,7 +47,7 @@ func Validate(data []byte, rules Rules) (Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if newest != b.MaxTimestamp() || b.LogAppendTime() {
+	if stamped := b.LogAppendTime(); stamped && !rules.History || !stamped && newest != b.MaxTimestamp() {
 		b.restamp(b.attributes()&^logAppendTimeBit, newest)
 	}
 	return b, nil
@@ -63,7 +63,7 @@ func (b Batch) validateHeader(rules Rules) error {
 	switch {
 	case b.Control():
 		return fmt.Errorf("%w: clients may not write control records", ErrInvalid)
-	case b.Span() <= 0 || b.Count() < 0 || int64(b.Count()) > b.Span() || int64(b.Count()) < b.Span() && !rules.Gaps:
+	case b.Span() <= 0 || b.Count() < 0 || int64(b.Count()) > b.Span() || int64(b.Count()) < b.Span() && !rules.History:
 		return fmt.Errorf("%w: it counts %d records over %d offsets", ErrInvalid, b.Count(), b.Span())
 	case b.Transactional() && !origin.Idempotent():
 		return fmt.Errorf("%w: it is transactional and names no producer", ErrInvalid)
@@ -83,7 +83,7 @@ func (b Batch) validateRecords(rules Rules) (newest int64, err error) {
 		timestamp := first + r.record.Timestamp
 		newest = max(newest, timestamp)
 		switch {
-		case !rules.Gaps && r.record.Offset != least, rules.Gaps && (r.record.Offset < least || r.record.Offset >= span):
+		case !rules.History && r.record.Offset != least, rules.History && (r.record.Offset < least || r.record.Offset >= span):
 			return 0, fmt.Errorf("%w: record %d has the offset delta %d", ErrInvalid, count, r.record.Offset)
 		case rules.NeedKeys && r.record.Key == nil:
 			culprits.addKeyless(int32(count))

@@ -122,7 +122,7 @@ func (s *Stream) follows(w *log.Write, origin batch.Origin) bool {
 func rulesOf(w *log.Write, nowMs int64) batch.Rules {
 	rules, settings := batch.AnyBatch, &w.Topic.Settings
 	if w.Exact {
-		rules.MaxBytes, rules.Gaps = batch.MaxBytes, true
+		rules.MaxBytes, rules.History = batch.MaxBytes, true
 		return rules
 	}
 	rules.MaxBytes, rules.NeedKeys = settings.MaxMessageBytes, settings.Compact

@@ -21,7 +21,7 @@ var storedCodecs = map[string]batch.Codec{
 func (s *Stream) recompress(frame *log.Frame, w *log.Write, rebuilt *int) (err error) {
 	settings := &w.Topic.Settings
 	codec, forced := storedCodecs[settings.Compression]
-	if !forced || codec == w.Batch.Codec() || w.Batch.Count() == 0 {
+	if !forced || codec == w.Batch.Codec() || w.Exact {
 		return nil
 	}
 	if *rebuilt > maxRebuiltBytes {

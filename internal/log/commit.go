@@ -161,10 +161,9 @@ func (d *draft) append(w storedWrite, change *files.Change, nowMs int64) {
 		w.Err = errOvertaking
 		return
 	}
-	if w.Exact {
-		if w.Err = d.head.moveTo(w.Batch.BaseOffset()); w.Err != nil {
-			return
-		}
+	if w.Exact && w.Batch.BaseOffset() != d.head.end {
+		w.Err = fmt.Errorf("%w: a batch belongs at %d, and the partition ends at %d", ErrOffsetOutOfRange, w.Batch.BaseOffset(), d.head.end)
+		return
 	}
 	w.Base, duplicate, w.Err = d.head.append(w.Batch, at.plus(w.position), nowMs)
 	w.Start = d.head.start

@@ -91,17 +91,6 @@ func (h *head) append(b batch.Batch, at location, nowMs int64) (base Offset, dup
 	return base, false, nil
 }
 
-// moveTo readies the head for a batch that must have a given base offset. Only an empty partition can skip ahead.
-func (h *head) moveTo(base Offset) error {
-	if base > h.end && h.bytes == 0 {
-		h.floor, h.start, h.end = base, base, base
-	}
-	if base != h.end {
-		return fmt.Errorf("%w: a batch belongs at %d, and the partition ends at %d", ErrOffsetOutOfRange, base, h.end)
-	}
-	return nil
-}
-
 // producer returns what the head knows of a producer, which may be nothing.
 func (h *head) producer(id int64) producer {
 	if i := slices.IndexFunc(h.producers, func(p producer) bool { return p.id == id }); i >= 0 {

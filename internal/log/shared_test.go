@@ -117,12 +117,11 @@ func TestAnExactBatchKeepsItsOffsetOrIsRefused(t *testing.T) {
 	for _, tc := range []struct {
 		base log.Offset
 		want error
-	}{{5000, nil}, {5000, log.ErrOffsetOutOfRange}, {5002, log.ErrOffsetOutOfRange}, {5001, nil}} {
+	}{{7, log.ErrOffsetOutOfRange}, {0, nil}, {0, log.ErrOffsetOutOfRange}, {1, nil}} {
 		writes := []log.Write{{Topic: orders, Batch: batch.Build(batch.Anonymous, record("old")), Exact: true}}
 		writes[0].Batch.Place(tc.base)
 		check.OK(t, f.Log.Append(t.Context(), writes, nil))
 		check.Is(t, writes[0].Err, tc.want)
 	}
-	check.Equal(t, "records", len(f.consume(first(orders), f.bounds(orders).Start, 1000)), 2)
-	check.Equal(t, "start", f.bounds(orders).Start, 5000)
+	check.Equal(t, "records", len(f.consume(first(orders), 0, 1000)), 2)
 }

@@ -109,8 +109,7 @@ func tile(found run) (batches []batch.Batch, err error) {
 	next := found.from
 	for _, b := range found.batches {
 		batches, next = append(batches, batch.Holes(next, b.BaseOffset())...), max(next, b.BaseOffset())
-		// An append time is only in the header, and the target takes each record's own.
-		if b.BaseOffset() < next || b.LogAppendTime() {
+		if b.BaseOffset() < next {
 			if b, err = batch.BuildBetween(next, b.EndOffset(), b.Codec(), b.Records()); err != nil {
 				return nil, err
 			}
