@@ -112,15 +112,15 @@ func (e envelope) row() ([]byte, error) {
 }
 
 func (r *changeReader) rewrite(c *content, row []byte, schema *rowSchema) {
-	out := append(r.row[:0], '{')
+	r.row = append(r.row[:0], '{')
 	for key, m := range members(row, &r.key) {
 		if !isPlaceholder(m) {
-			out = r.connect.append(appendKey(out, key), schema.types[string(key)], m)
+			r.row = r.connect.append(appendKey(r.row, key), schema.types[string(key)], m)
 		} else if !c.deletes {
 			c.unchanged = append(c.unchanged, string(key))
 		}
 	}
-	r.row = append(out, '}')
+	r.row = append(r.row, '}')
 	c.json = r.row
 }
 
@@ -175,9 +175,9 @@ const placeholder = "__debezium_unavailable_value"
 var placeholders = func() map[string]bool {
 	text := strconv.Quote(placeholder)
 	spellings := map[string]bool{
-		strings.ReplaceAll(fmt.Sprint([]byte(placeholder)), " ", ","): true,
-		"{" + text + ":" + text + "}":                                 true,
-		strconv.Quote("{" + text + ":" + text + "}"):                  true,
+		strings.ReplaceAll(fmt.Sprintf("%d", []byte(placeholder)), " ", ","): true,
+		"{" + text + ":" + text + "}":                                        true,
+		strconv.Quote("{" + text + ":" + text + "}"):                         true,
 	}
 	for _, s := range []string{text, `"` + base64.StdEncoding.EncodeToString([]byte(placeholder)) + `"`, `"b68a35a7-17ad-35b3-af2a-ae46edb4545a"`} {
 		spellings[s], spellings["["+s+"]"] = true, true

@@ -44,6 +44,17 @@ func TestChangeEvents(t *testing.T) {
 	}
 }
 
+func TestPlaceholders(t *testing.T) {
+	for raw, want := range map[string]bool{
+		"[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]": true,
+		`{"__debezium_unavailable_value": "__debezium_unavailable_value"}`:                                        true,
+		`["__debezium_unavailable_value","more"]`:                                                                 false,
+		`"__debezium_unavailable_value "`:                                                                         false,
+	} {
+		check.Equal(t, raw, isPlaceholder(check.Must(scanMessage([]byte(raw)))), want)
+	}
+}
+
 func TestWhatIsNoChangeIsMarked(t *testing.T) {
 	checker := debezium.NewChecker(column.Schema{})
 	for message, reason := range map[string]string{

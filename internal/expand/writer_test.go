@@ -39,8 +39,8 @@ func writtenBy(declarations ...string) Format {
 
 func observe(t testing.TB, f Format, schema column.Schema, messages ...string) column.Schema {
 	in := f.NewInferrer(schema)
-	for m := range stream(messages) {
-		check.OK(t, in.ObserveMessage(t.Context(), m))
+	for _, m := range messages {
+		check.OK(t, in.ObserveMessage(t.Context(), &column.Message{Value: valueOf(m)}))
 	}
 	check.Equal(t, "changed", in.Changed(), in.Schema().Version != schema.Version)
 	return in.Schema()
