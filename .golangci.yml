@@ -137,6 +137,7 @@ linters:
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
             *decode, *duck, *expand, *registry, *table, *group,
+            github.com/penstock-io/penstock/internal/auth,
             github.com/penstock-io/penstock/internal/backup,
             github.com/penstock-io/penstock/internal/ingest,
             github.com/penstock-io/penstock/internal/query,

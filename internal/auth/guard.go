@@ -163,14 +163,14 @@ const (
 type repeats struct {
 	mu    sync.Mutex
 	since time.Time
-	seen  map[DeniedError]bool
+	seen  map[any]bool
 }
 
-func (r *repeats) isNews(denied DeniedError, now time.Time) bool {
+func (r *repeats) isNews(denied any, now time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if now.Sub(r.since) > repeatDenialAfter || len(r.seen) >= maxRecentDenials {
-		r.since, r.seen = now, map[DeniedError]bool{}
+		r.since, r.seen = now, map[any]bool{}
 	}
 	news := !r.seen[denied]
 	r.seen[denied] = true

@@ -94,6 +94,15 @@ func (g *Guard) Conclude(method string, who Identity, failure error) (Identity, 
 	return Anonymous(who.Host), ErrLogin
 }
 
+// Refused records a client that was turned away for something other than a guess, which does not count against its host.
+func (g *Guard) Refused(method, host, claimed string, reason error) {
+	const maxClaimed = 256
+	claimed = claimed[:min(len(claimed), maxClaimed)]
+	if g.denials.isNews([...]string{method, host, claimed}, time.Now()) {
+		g.config.Audit.Warn("refused", "claimed", claimed, "host", host, "method", method, "reason", reason.Error())
+	}
+}
+
 var errWrongPassword, errUnknownUser = errors.New("wrong password"), errors.New("no such user")
 
 // claim returns the identity that a name stands for. An unknown one is not

@@ -31,12 +31,14 @@ Every flag is also a variable (--query-memory is PENSTOCK_QUERY_MEMORY) and a ke
 of the --config file. A flag beats a variable, and a variable beats the file.`,
 		Example: `  penstock serve --demo
   penstock serve --data /var/lib/penstock --memory 1GB
-  penstock serve --catalog postgres://penstock@db/penstock --store s3://events/prod --kafka 0.0.0.0:9092
+  penstock serve --catalog postgres://penstock@db/penstock --store s3://events/prod
+  penstock serve --kafka 0.0.0.0:9092 --auth --admin-password-file admin.txt --tls-cert server.pem --tls-key server.key
   penstock serve --config penstock.yaml`,
 		Args: argCount(0, 0),
 	}
 	cfg := server.DefaultConfig()
 	serverFlags(cmd, &cfg)
+	securityFlags(cmd, &cfg.Security)
 	configPath := cmd.Flags().String("config", "", "a YAML `FILE` whose keys are these flags")
 	withDemo := cmd.Flags().Bool("demo", false, "feed the broker an imaginary shop's events, to try queries on")
 	var logLevel string
@@ -46,6 +48,9 @@ of the --config file. A flag beats a variable, and a variable beats the file.`,
 			if err := applyConfigFile(cmd.Flags(), *configPath); err != nil {
 				return err
 			}
+		}
+		if *withDemo && (cfg.Security.Auth || cfg.Security.TLS.Cert != "") {
+			return errors.New("--demo cannot go with --auth or --tls-cert: its shop is an ordinary client, with no password or certificate")
 		}
 		cfg.Version = version()
 		cfg.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: logLevels[logLevel]}))
@@ -65,7 +70,7 @@ func serverFlags(cmd *cobra.Command, cfg *server.Config) {
 	flags.StringVar(&cfg.KafkaAddr, "kafka", cfg.KafkaAddr, "the `ADDR` to serve Kafka's protocol on")
 	flags.StringVar(&cfg.HTTPAddr, "http", cfg.HTTPAddr, "the `ADDR` to serve HTTP on")
 	flags.StringVar(&cfg.Advertise, "advertise", cfg.Advertise, "the `HOST:PORT` that Kafka clients are told to use, if not --kafka")
-	flags.Var((*listeners)(&cfg.Listeners), "listener", "another Kafka port, as NAME://ADDR?advertise=HOST:PORT; may be repeated")
+	flags.Var((*listeners)(&cfg.Listeners), "listener", "another Kafka port, as NAME://ADDR?advertise=HOST:PORT&tls=on|off&client-cert=required|optional|none; may be repeated")
 	flags.StringVar(&cfg.Rack, "rack", cfg.Rack, "this broker's `ZONE`, for clients that name theirs")
 	flags.Var((*size)(&cfg.MemoryBytes), "memory", "memory for messages in flight and in the cache")
 	flags.Var((*size)(&cfg.QueryMemoryBytes), "query-memory", "memory for each SQL query; four can run at once")
@@ -95,7 +100,7 @@ func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error
 	if err != nil {
 		return err
 	}
-	a.sayf("Penstock %s is ready.\n  Kafka  %s\n  HTTP   http://%s\n  Data   %s", cfg.Version, srv.KafkaAddr(), srv.HTTPAddr(), cfg.DataDir)
+	a.sayf("Penstock %s is ready.\n  Kafka  %s\n  HTTP   %s\n  Data   %s", cfg.Version, srv.KafkaAddr(), srv.HTTPURL(), cfg.DataDir)
 	for _, l := range cfg.Listeners {
 		a.sayf("  Kafka  %s (%s)", srv.ListenerAddr(l.Name), l.Name)
 	}
@@ -141,7 +146,7 @@ func (a *app) runDemo(ctx context.Context, srv *server.Server, logger *slog.Logg
 // suggest opens a list of commands to try.
 func (a *app) suggest(srv *server.Server) {
 	a.sayf("\nTry these in another terminal:")
-	if url := "http://" + srv.HTTPAddr(); url != defaultServer {
+	if url := srv.HTTPURL(); url != defaultServer {
 		a.sayf("  export PENSTOCK_SERVER=%s", url)
 	}
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -32,11 +33,14 @@ type Config struct {
 
 	EncryptionKeyFile string // empty for no encryption at rest
 
+	// Each of these two addresses may be followed by a Listener's options.
 	KafkaAddr string
 	HTTPAddr  string
 	Advertise string     // HOST:PORT for Kafka clients; KafkaAddr when empty
 	Listeners []Listener // besides that one
 	Rack      string
+
+	Security Security
 
 	MemoryBytes      int64
 	QueryMemoryBytes int64
@@ -64,6 +68,7 @@ func DefaultConfig() Config {
 		DataDir:           "./penstock-data",
 		KafkaAddr:         "127.0.0.1:9092",
 		HTTPAddr:          "127.0.0.1:8092",
+		Security:          defaultSecurity(),
 		MemoryBytes:       log.DefaultMemoryBytes,
 		QueryMemoryBytes:  query.DefaultMemoryBytes,
 		QueryTimeout:      query.DefaultTimeout,
@@ -105,7 +110,7 @@ func (c Config) validate() error {
 		}
 	}
 	_, err := c.topicOptions()
-	return err
+	return cmp.Or(err, c.Security.validate())
 }
 
 func (c Config) topicOptions() (topic.Options, error) {

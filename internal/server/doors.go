@@ -59,9 +59,13 @@ func (s *Server) serveHTTP(context.Context) error {
 		IdleTimeout:       httpIdleTimeout,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}
+	socket := s.httpListener.socket
+	if *s.httpListener.TLS {
+		socket = s.certs.Listen(socket, s.httpListener.ClientCert)
+	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := door.Serve(s.httpListener); !errors.Is(err, http.ErrServerClosed) {
+		if err := door.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
 			logger.Error("cannot serve HTTP", "error", err)
 		}
 	})

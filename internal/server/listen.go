@@ -1,62 +1,113 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
+	"github.com/penstock-io/penstock/internal/auth/certs"
 	"github.com/penstock-io/penstock/internal/cluster"
 )
 
 var listenerName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 
-// Listener is a Kafka port for the clients of one network.
+// Listener is a port for the clients of one network.
 type Listener struct {
-	Name      string // the same on every broker; empty for the one that --kafka gives
+	Name      string // the same on every broker; empty for those that --kafka and --http give
 	Addr      string
 	Advertise string // HOST:PORT for its clients; Addr when empty
+
+	TLS        *bool            // nil to serve it if the broker has a certificate
+	ClientCert certs.ClientCert // the broker's choice when empty
 }
 
-// ParseListener reads NAME://ADDR, with an optional ?advertise=HOST:PORT.
+// ParseListener reads NAME://ADDR, with options such as ?advertise=HOST:PORT&tls=off.
 func ParseListener(text string) (Listener, error) {
 	u, err := url.Parse(text)
 	if err != nil || !listenerName.MatchString(u.Scheme) || u.Port() == "" || u.Path != "" {
 		return Listener{}, errors.New("expected NAME://ADDR, as in external://0.0.0.0:9093?advertise=kafka.example.com:9093")
 	}
 	l := Listener{Name: u.Scheme, Addr: u.Host}
-	options, err := url.ParseQuery(u.RawQuery)
-	for key := range options {
-		if key != "advertise" {
-			return l, fmt.Errorf("a listener has no option %q", key)
-		}
-		l.Advertise = options.Get(key)
-	}
-	return l, err
+	return l, l.setOptions(u.RawQuery)
 }
 
-// openListener is a Listener that has its port.
+func (l *Listener) setOptions(query string) error {
+	options, err := url.ParseQuery(query)
+	for key := range options {
+		switch value := options.Get(key); key {
+		case "advertise":
+			l.Advertise = value
+		case "tls":
+			if l.TLS = new(value == "on"); value != "on" && value != "off" {
+				return fmt.Errorf("a listener's tls is on or off, not %q", value)
+			}
+		case "client-cert":
+			if l.ClientCert = certs.ClientCert(value); !slices.Contains([]certs.ClientCert{certs.Required, certs.Optional, certs.None}, l.ClientCert) {
+				return fmt.Errorf("a listener's client-cert is required, optional or none, not %q", value)
+			}
+		default:
+			return fmt.Errorf("a listener has no option %q", key)
+		}
+	}
+	return err
+}
+
+// settle reads the options that follow the address, and fills in those that are left to the broker.
+func (l *Listener) settle(c Security) error {
+	addr, query, _ := strings.Cut(l.Addr, "?")
+	l.Addr = addr
+	if err := l.setOptions(query); err != nil {
+		return err
+	}
+	l.TLS = cmp.Or(l.TLS, new(c.TLS.Cert != ""))
+	canAsk := *l.TLS && c.TLS.ClientCA != ""
+	if canAsk {
+		l.ClientCert = cmp.Or(l.ClientCert, c.ClientCert)
+	}
+	l.ClientCert = cmp.Or(l.ClientCert, certs.None)
+	switch {
+	case *l.TLS && c.TLS.Cert == "":
+		return errors.New("tls=on needs --tls-cert and --tls-key")
+	case l.ClientCert != certs.None && !canAsk:
+		return errors.New("client-cert needs TLS and --tls-client-ca")
+	}
+	return nil
+}
+
+// openListener is a Listener that has its port, and no option unset.
 type openListener struct {
 	Listener
 	socket net.Listener
 }
 
-func (l Listener) open() (openListener, error) {
-	flag := "listener"
-	if l.Name == "" {
-		flag = "kafka"
+// open takes the port that a flag gives.
+func (l Listener) open(flag string, c Security, among *crowd) (openListener, error) {
+	if err := l.settle(c); err != nil {
+		return openListener{}, fmt.Errorf("--%s %s: %w", flag, l.Addr, err)
 	}
-	socket, err := listen(flag, l.Addr)
-	return openListener{l, socket}, err
+	at, err := net.ResolveTCPAddr("tcp", l.Addr)
+	if err != nil {
+		return openListener{}, fmt.Errorf("cannot listen on --%s %s: %w", flag, l.Addr, err)
+	}
+	if !at.IP.IsLoopback() && !c.Auth && !c.AllowAnonymous && l.ClientCert != certs.Required {
+		return openListener{}, fmt.Errorf("--%s %s would let anyone who can reach it read and delete everything; "+
+			"add --auth, or --allow-anonymous if you trust the network", flag, l.Addr)
+	}
+	socket, err := listen(flag, at)
+	return openListener{l, countedListener{socket, among}}, err
 }
 
 // listen opens the address that a flag gives.
-func listen(flag, addr string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", addr)
+func listen(flag string, addr *net.TCPAddr) (*net.TCPListener, error) {
+	listener, err := net.ListenTCP("tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%s is already in use; stop what listens there, or choose another address with --%s", addr, flag)
 	}

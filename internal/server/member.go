@@ -40,7 +40,7 @@ func (s *Server) describeSelf() (self cluster.Broker, err error) {
 			self.Listeners[l.Name] = at
 		}
 	}
-	http, err := advertised("", s.httpListener.Addr(), false)
+	http, err := advertised(s.httpListener.Advertise, s.httpListener.socket.Addr(), false)
 	http.Host = cmp.Or(http.Host, self.Host, net.IPv4zero.String())
 	self.HTTP = http.String()
 	return self, err

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/penstock-io/penstock/internal/auth"
+	"github.com/penstock-io/penstock/internal/auth/certs"
 	"github.com/penstock-io/penstock/internal/buffer"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/cluster"
@@ -41,12 +43,14 @@ const (
 type Server struct {
 	config         Config
 	kafkaListeners []openListener // the one without a name first
-	httpListener   net.Listener
+	httpListener   openListener
 	self           cluster.Broker
 
 	catalog catalog.Catalog
 	store   store.Store
 	files   *files.Manager
+	guard   *auth.Guard
+	certs   *certs.Keeper // nil without TLS
 	cluster *cluster.Cluster
 	topics  *topic.Registry
 	quotas  *quota.Quotas
@@ -72,7 +76,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	s := &Server{config: c}
 	for _, step := range []func(context.Context) error{
-		s.claim, s.openGround, s.join, s.openLog, s.openRegistry, s.openTables, s.serveKafka, s.serveHTTP, s.takePart,
+		s.claim, s.openGround, s.openGuard, s.openCerts, s.join, s.openLog, s.openRegistry, s.openTables, s.serveKafka, s.serveHTTP, s.takePart,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, s.Close(ctx))
@@ -90,7 +94,15 @@ func (s *Server) ListenerAddr(name string) string {
 }
 
 // HTTPAddr returns the address that HTTP is served on.
-func (s *Server) HTTPAddr() string { return s.httpListener.Addr().String() }
+func (s *Server) HTTPAddr() string { return s.httpListener.socket.Addr().String() }
+
+// HTTPURL returns that address with its scheme.
+func (s *Server) HTTPURL() string {
+	if *s.httpListener.TLS {
+		return "https://" + s.HTTPAddr()
+	}
+	return "http://" + s.HTTPAddr()
+}
 
 // Close finishes the requests under way, for as long as ctx allows, and stops the broker.
 func (s *Server) Close(ctx context.Context) (err error) {
@@ -123,18 +135,22 @@ func (s *Server) callOnStop(stop func()) {
 
 // claim takes what another process may have, before anything is written.
 func (s *Server) claim(context.Context) (err error) {
+	flag, kafkaCrowd := "kafka", s.newCrowd()
 	for _, l := range append([]Listener{{Addr: s.config.KafkaAddr, Advertise: s.config.Advertise}}, s.config.Listeners...) {
-		opened, err := l.open()
+		if l.Name != "" {
+			flag = "listener"
+		}
+		opened, err := l.open(flag, s.config.Security, kafkaCrowd)
 		if err != nil {
 			return err
 		}
 		s.kafkaListeners = append(s.kafkaListeners, opened)
 		s.closeOnStop(opened.socket)
 	}
-	if s.httpListener, err = listen("http", s.config.HTTPAddr); err != nil {
+	if s.httpListener, err = (Listener{Addr: s.config.HTTPAddr}).open("http", s.config.Security, s.newCrowd()); err != nil {
 		return err
 	}
-	s.closeOnStop(s.httpListener)
+	s.closeOnStop(s.httpListener.socket)
 	if s.self, err = s.describeSelf(); err != nil {
 		return err
 	}
