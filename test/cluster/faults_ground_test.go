@@ -50,11 +50,14 @@ func (t *trial) cut(b *broker, proxies []*proxy, noticedAs cluster.State, atLeas
 	until, stall := time.Now().Add(atLeast), t.dice.IntN(2) == 0
 	t.note("its packets are dropped, and not refused: %v", stall)
 	set(proxies, trouble{stall: stall, reset: !stall})
+	b.inService.Store(false)
 	t.awaitSeen(b, noticedAs)
+	t.startQuery(b, theTable) // it may fail or wait, but not answer from what the broker remembers
 	await(t.t, b.name+" says that it is not ready", func(ctx context.Context) error { return unless(b.api.Ready(ctx) != nil, "it is ready") })
 	t.awaitProgress(b)
 	pause(t.t.Context(), time.Until(until))
 	set(proxies, trouble{})
+	t.returnToService(b)
 }
 
 func (t *trial) restartPostgres() {

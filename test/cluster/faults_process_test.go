@@ -71,6 +71,9 @@ func (t *trial) checkClocks() {
 
 // freeze stops a broker for a time, and for as long as meanwhile takes.
 func (t *trial) freeze(b *broker, d time.Duration, meanwhile func()) {
+	t.startQuery(b, theTable)
+	pause(t.t.Context(), time.Duration(t.dice.Int64N(int64(writePause/2)))) // so that it may freeze in the middle of it
+	b.inService.Store(false)
 	b.signal(syscall.SIGSTOP)
 	ctx, cancel := context.WithTimeout(t.t.Context(), d)
 	defer cancel()
@@ -81,6 +84,7 @@ func (t *trial) freeze(b *broker, d time.Duration, meanwhile func()) {
 	check.Equal(t.t, "the frozen broker gave no answer", <-unanswered != nil, true)
 	<-ctx.Done()
 	b.signal(syscall.SIGCONT)
+	t.returnToService(b)
 }
 
 func (t *trial) freezeBriefly() { t.freeze(t.victim(), time.Second, func() {}) }

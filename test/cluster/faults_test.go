@@ -87,6 +87,12 @@ func (t *trial) note(format string, args ...any) {
 	t.t.Logf("         "+format, args...)
 }
 
+// returnToService waits until a broker that was cut off or frozen answers queries again.
+func (t *trial) returnToService(b *broker) {
+	await(t.t, b.name+" answers a query", func(ctx context.Context) error { return t.ask(ctx, b, theTable) })
+	b.inService.Store(true)
+}
+
 func (t *trial) anyBroker() *broker { return t.brokers[t.dice.IntN(len(t.brokers))] }
 
 // victim is the group's coordinator half of the time, and otherwise any broker.

@@ -76,9 +76,9 @@ type claim struct {
 
 // query is a whole reading, in SQL, of the table or the topic.
 type query struct {
-	Asker, From string
-	Began       moment
-	Rows        [partitions]digest
+	Broker, From string
+	Began        moment
+	Rows         [partitions]digest
 }
 
 // digest stands for a set of a partition's records, whatever their order.

@@ -5,46 +5,57 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/client"
 )
 
 const (
+	asker    = "sql"
 	theTable = "tables." + topicName
 	theTopic = "topics." + topicName
 
-	queryPause = time.Second
+	queryPause = 300 * time.Millisecond
 	// tableQueries is how many queries read the table for each that reads the whole log.
 	tableQueries = 10
 )
 
 var columnsOf = map[string]string{theTable: "writer, n", theTopic: "_value->>'writer', (_value->>'n')::BIGINT"}
 
-// startAsker keeps querying through one broker, while it is in service.
-func (w *workload) startAsker(b *broker) {
-	w.expect(asker(b), b, noPartition)
+// startAsker queries through each broker that is in service in turn. It goes on
+// without the answer of one that leaves service, which is recorded if it comes.
+func (w *workload) startAsker() {
+	w.expect(asker, nil, noPartition)
 	w.askers.run(func(ctx context.Context) {
-		for n := 1; ctx.Err() == nil; n++ {
-			for !b.inService.Load() && pause(ctx, writePause) {
-			}
-			from, began := theTable, w.now()
+		for n := 1; pause(ctx, queryPause); n++ {
+			b, from := w.brokers[n%len(w.brokers)], theTable
 			if n%tableQueries == 0 && w.minio == nil { // on S3 that takes thousands of requests
 				from = theTopic
 			}
-			if err := w.ask(ctx, b, from); err != nil && ctx.Err() == nil {
-				w.complain(asker(b), began, err, false)
+			if b.inService.Load() {
+				for ended := w.startQuery(b, from); !ended.Load() && b.inService.Load() && pause(ctx, writePause/4); {
+				}
 			}
-			pause(ctx, queryPause)
 		}
 	})
 }
 
-func asker(b *broker) string { return "sql-on-" + b.name }
+func (w *workload) startQuery(b *broker, from string) (ended *atomic.Bool) {
+	ended = new(atomic.Bool)
+	w.askers.run(func(ctx context.Context) {
+		defer ended.Store(true)
+		began := w.now()
+		if err := w.ask(ctx, b, from); err != nil && ctx.Err() == nil {
+			w.complain(asker+"-on-"+b.name, began, err, false)
+		}
+	})
+	return ended
+}
 
 // ask reads every row of the table or the topic, and records the result if it is whole.
 func (w *workload) ask(ctx context.Context, b *broker, from string) error {
-	q := query{Asker: asker(b), From: from, Began: w.now()}
+	q := query{Broker: b.name, From: from, Began: w.now()}
 	err := scan(ctx, b, fmt.Sprintf("SELECT _partition, _offset, %s FROM %s", columnsOf[from], from), func(partition int32, offset int64, m message) {
 		q.Rows[partition] = q.Rows[partition].with(offset, m)
 	})

@@ -103,7 +103,7 @@ func (r *recorder) addClaim(c claim) {
 func (r *recorder) addQuery(q query) {
 	r.with(func(h *history) {
 		h.Queries = append(h.Queries, q)
-		r.advance(duty{q.Asker, noPartition}, q.Began, 0)
+		r.advance(duty{asker, noPartition}, q.Began, 0)
 	})
 }
 

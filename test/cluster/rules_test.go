@@ -179,9 +179,9 @@ func (h *history) rowsMatchTheLog(violate report) {
 		seenFrom := h.firstSightings(int32(p))
 		for _, q := range h.Queries {
 			if rows := q.Rows[p]; rows.Count > len(log) || rows != prefixes[rows.Count] {
-				violate(errWrongRows, "%s got %d rows of partition %d from %s at %v", q.Asker, rows.Count, p, q.From, q.Began)
+				violate(errWrongRows, "%s got %d rows of partition %d from %s at %v", q.Broker, rows.Count, p, q.From, q.Began)
 			} else if rows.Count < len(log) && seenFrom[rows.Count] < q.Began {
-				violate(errStaleRows, "%s lacked %d/%d in %s at %v, which was seen at %v", q.Asker, p, rows.Count, q.From, q.Began, seenFrom[rows.Count])
+				violate(errStaleRows, "%s lacked %d/%d in %s at %v, which was seen at %v", q.Broker, p, rows.Count, q.From, q.Began, seenFrom[rows.Count])
 			}
 		}
 	}

@@ -78,10 +78,10 @@ func startWorkload(s *site) *workload {
 	w.startTwinWriter()
 	w.startConsumer()
 	w.startGroup()
+	w.startAsker()
 	for _, b := range s.brokers {
 		w.startPinnedWriter(b)
 		w.startPinnedReader(b)
-		w.startAsker(b)
 	}
 	return w
 }
