@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -134,6 +135,7 @@ func (g *Guard) Require(who Identity, op acl.Operation, on acl.Resource) error {
 	if g.Allows(who, op, on) {
 		return nil
 	}
+	on.Name = strings.Clone(on.Name[:min(len(on.Name), maxRecordedNameBytes)])
 	denied := DeniedError{who.Principal, op, on}
 	if g.denials.isNews(denied, time.Now()) {
 		g.config.Audit.Warn("denied", "principal", who.Principal, "host", who.Host, "operation", op.String(), "resource", on.String())
@@ -157,6 +159,8 @@ const (
 	// A client that keeps being denied one thing is recorded once in this time.
 	repeatDenialAfter = time.Minute
 	maxRecentDenials  = 10_000
+	// maxRecordedNameBytes bounds what a client can have remembered and logged.
+	maxRecordedNameBytes = 256
 )
 
 // repeats is the denials recorded lately.

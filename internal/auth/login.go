@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -96,8 +97,7 @@ func (g *Guard) Conclude(method string, who Identity, failure error) (Identity, 
 
 // Refused records a client that was turned away for something other than a guess, which does not count against its host.
 func (g *Guard) Refused(method, host, claimed string, reason error) {
-	const maxClaimed = 256
-	claimed = claimed[:min(len(claimed), maxClaimed)]
+	claimed = strings.Clone(claimed[:min(len(claimed), maxRecordedNameBytes)])
 	if g.denials.isNews([...]string{method, host, claimed}, time.Now()) {
 		g.config.Audit.Warn("refused", "claimed", claimed, "host", host, "method", method, "reason", reason.Error())
 	}

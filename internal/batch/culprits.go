@@ -1,6 +1,9 @@
 package batch
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // maxCulprits is how many records one refusal names. It is the most that librdkafka puts in a batch by default.
 const maxCulprits = 10_000
@@ -11,8 +14,8 @@ type CulpritsError struct {
 	// Indexes are the places in the batch of the first maxCulprits of them.
 	Indexes []int32
 
-	count             int
-	keyless, untimely error // about the first of each kind
+	count                    int
+	keyless, untimely, unfit error // about the first of each kind
 }
 
 func (e *CulpritsError) addKeyless(index int32) {
@@ -24,6 +27,13 @@ func (e *CulpritsError) addKeyless(index int32) {
 func (e *CulpritsError) addUntimely(index int32, timestamp int64, rules Rules) {
 	if e.add(index); e.untimely == nil {
 		e.untimely = fmt.Errorf("%w: record %d has %d, and the topic takes %d to %d", ErrTimestamp, index, timestamp, rules.Earliest, rules.Latest)
+	}
+}
+
+// AddUnfit adds a record that a table of its topic refuses.
+func (e *CulpritsError) AddUnfit(index int32, table string, why error) {
+	if e.add(index); e.unfit == nil {
+		e.unfit = fmt.Errorf("%w: record %d does not fit table %s: %w", ErrInvalid, index, table, why)
 	}
 }
 
@@ -42,8 +52,5 @@ func (e *CulpritsError) Error() string {
 
 // Unwrap puts a timestamp before a key, as Kafka does.
 func (e *CulpritsError) Unwrap() error {
-	if e.untimely != nil {
-		return e.untimely
-	}
-	return e.keyless
+	return cmp.Or(e.untimely, e.keyless, e.unfit)
 }

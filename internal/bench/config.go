@@ -9,11 +9,14 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/penstock-io/penstock/internal/client/login"
 )
 
 // Config is a workload.
 type Config struct {
 	Brokers           []string
+	Login             login.Login
 	Partitions        int32
 	ReplicationFactor int16 // -1: the cluster's default
 	TopicConfigs      map[string]*string

@@ -92,8 +92,8 @@ type wire struct {
 	reply []byte
 }
 
-func dialWire(ctx context.Context, addr string) (*wire, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+func (r *run) dialWire(ctx context.Context, addr string) (*wire, error) {
+	conn, err := r.Login.DialKafka(ctx, addr)
 	if err != nil {
 		return nil, err
 	}

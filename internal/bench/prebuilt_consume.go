@@ -33,7 +33,7 @@ func (r *run) consumePrebuilt(parent context.Context, consumer int) error {
 			}
 		}
 		all.Go(func() error {
-			conn, err := dialWire(ctx, addr)
+			conn, err := r.dialWire(ctx, addr)
 			for err == nil && len(share) > 0 {
 				var messages int64
 				if messages, err = r.fetchOnce(conn, share); messages > 0 {

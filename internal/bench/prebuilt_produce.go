@@ -24,7 +24,7 @@ func (r *run) producePrebuilt(ctx context.Context, producer int) error {
 	all, ctx := errgroup.WithContext(ctx)
 	var tallying sync.Mutex
 	for addr, partitions := range r.prebuilt.leaders {
-		conn, err := dialWire(ctx, addr)
+		conn, err := r.dialWire(ctx, addr)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,7 +86,7 @@ func Run(ctx context.Context, cfg Config) (result Result, err error) {
 }
 
 func (r *run) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append(opts,
+	return kgo.NewClient(append(slices.Concat(opts, r.Login.KafkaOptions()),
 		kgo.SeedBrokers(r.Brokers...),
 		kgo.ClientID("penstock-bench"),
 		kgo.DisableClientMetrics(),

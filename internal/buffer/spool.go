@@ -96,7 +96,7 @@ func (g *Growing) Grow(capacity int) error {
 		if err != nil {
 			return err
 		}
-		kept := append(spooled.Bytes[:0], g.Bytes...)
+		kept := spooled.Bytes[:copy(spooled.Bytes, g.Bytes)]
 		g.Release()
 		g.Bytes, g.spooled = kept, spooled
 	}

@@ -15,15 +15,16 @@ import (
 func (s *Server) addPartitionsToTxn(ctx context.Context, req *kmsg.AddPartitionsToTxnRequest) kmsg.Response {
 	var partitions []log.Partition
 	var errs []error
+	denied := may(ctx).transaction(req.TransactionalID)
 	for _, t := range req.Topics {
 		found := s.lookUp(ctx, t.Topic)
 		for _, index := range t.Partitions {
 			p, err := found.partition(ctx, index)
-			partitions, errs = append(partitions, p), append(errs, err)
+			partitions, errs = append(partitions, p), append(errs, cmp.Or(denied, err))
 		}
 	}
 	var outcome error = kerr.OperationNotAttempted
-	if cmp.Or(errs...) == nil {
+	if denied == nil && cmp.Or(errs...) == nil {
 		outcome = s.Transactions.AddPartitions(ctx, req.TransactionalID, txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, partitions)
 	}
 

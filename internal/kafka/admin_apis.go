@@ -5,39 +5,43 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
-// adminAPIs are the requests that manage topics and quotas, and describe the cluster.
+// adminAPIs are the requests that manage topics, quotas, users and ACLs, and describe the cluster.
 var adminAPIs = []api{
-	serve(0, 7, (*Server).createTopics),
-	serve(0, 6, (*Server).deleteTopics),
-	serve(0, 3, (*Server).createPartitions),
-	serve(0, 2, (*Server).deleteRecords),
-	serve(0, 4, (*Server).describeConfigs),
-	serve(0, 2, (*Server).alterConfigs),
-	serve(0, 1, (*Server).incrementalAlterConfigs),
-	serve(0, 1, (*Server).listConfigResources),
-	serve(0, 2, (*Server).describeCluster),
-	serve(0, 0, (*Server).describeTopicPartitions),
-	serve(0, 5, (*Server).describeLogDirs),
-	serve(0, 2, (*Server).alterReplicaLogDirs),
-	serve(0, 1, (*Server).alterPartitionReassignments),
-	serve(0, 0, (*Server).listPartitionReassignments),
-	serve(0, 2, (*Server).electLeaders),
-	serve(0, 1, (*Server).describeClientQuotas),
-	serve(0, 1, (*Server).alterClientQuotas),
-	serve(0, 3, (*Server).describeACLs),
-	serve(0, 3, (*Server).createACLs),
-	serve(0, 3, (*Server).deleteACLs),
-	serve(0, 0, (*Server).describeUserSCRAMCredentials),
+	serve(0, 7, (*Server).createTopics, rule{acl.Topic: acl.Create}),
+	serve(0, 6, (*Server).deleteTopics, rule{acl.Topic: acl.Delete}),
+	serve(0, 3, (*Server).createPartitions, rule{acl.Topic: acl.Alter}),
+	serve(0, 2, (*Server).deleteRecords, rule{acl.Topic: acl.Delete}),
+	serve(0, 4, (*Server).describeConfigs, rule{acl.Topic: acl.DescribeConfigs, acl.Group: acl.DescribeConfigs, acl.Cluster: acl.DescribeConfigs}),
+	serve(0, 2, (*Server).alterConfigs, rule{acl.Topic: acl.AlterConfigs, acl.Group: acl.AlterConfigs, acl.Cluster: acl.AlterConfigs}),
+	serve(0, 1, (*Server).incrementalAlterConfigs, rule{acl.Topic: acl.AlterConfigs, acl.Group: acl.AlterConfigs, acl.Cluster: acl.AlterConfigs}),
+	serve(0, 1, (*Server).listConfigResources, rule{acl.Cluster: acl.DescribeConfigs}),
+	serve(0, 2, (*Server).describeCluster, anyone),
+	serve(0, 0, (*Server).describeTopicPartitions, rule{acl.Topic: acl.Describe}),
+	serve(0, 5, (*Server).describeLogDirs, rule{acl.Cluster: acl.Describe}),
+	serve(0, 2, (*Server).alterReplicaLogDirs, rule{acl.Cluster: acl.Alter}),
+	serve(0, 1, (*Server).alterPartitionReassignments, rule{acl.Cluster: acl.Alter}),
+	serve(0, 0, (*Server).listPartitionReassignments, rule{acl.Cluster: acl.Describe}),
+	serve(0, 2, (*Server).electLeaders, rule{acl.Cluster: acl.Alter}),
+	serve(0, 1, (*Server).describeClientQuotas, rule{acl.Cluster: acl.DescribeConfigs}),
+	serve(0, 1, (*Server).alterClientQuotas, rule{acl.Cluster: acl.AlterConfigs}),
+	serve(0, 3, (*Server).describeACLs, rule{acl.Cluster: acl.Describe}),
+	serve(0, 3, (*Server).createACLs, rule{acl.Cluster: acl.Alter}),
+	serve(0, 3, (*Server).deleteACLs, rule{acl.Cluster: acl.Alter}),
+	serve(0, 0, (*Server).describeUserSCRAMCredentials, rule{acl.Cluster: acl.Describe}),
+	serve(0, 0, (*Server).alterUserSCRAMCredentials, rule{acl.Cluster: acl.Alter}),
 }
 
 // currentTopic finds a topic as the catalog has it now, so that an operator
 // sees through one broker what was just changed through another.
 func (s *Server) currentTopic(ctx context.Context, name string) (*topic.Topic, error) {
+	if err := may(ctx).topic(name); err != nil {
+		return nil, err
+	}
 	if err := s.Topics.Refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -73,12 +77,4 @@ func repeatedKeys[T any, K comparable](items []T, key func(T) K) map[K]bool {
 		seen[k] = true
 	}
 	return repeated
-}
-
-// operationBits is a set of ACL operations as the protocol reports it (KIP-430).
-func operationBits(operations ...kmsg.ACLOperation) (bits int32) {
-	for _, op := range operations {
-		bits |= 1 << op
-	}
-	return bits
 }

@@ -18,6 +18,7 @@ func (s *Server) alterClientQuotas(ctx context.Context, req *kmsg.AlterClientQuo
 	changes, errs := make([]quota.Change, len(req.Entries)), make([]error, len(req.Entries))
 	for i, entry := range req.Entries {
 		changes[i], errs[i] = quotaChange(entry)
+		errs[i] = cmp.Or(may(ctx).cluster(), errs[i])
 	}
 	var valid []quota.Change
 	repeated := repeatedKeys(changes, func(c quota.Change) quota.Entity { return c.Entity })
@@ -30,7 +31,9 @@ func (s *Server) alterClientQuotas(ctx context.Context, req *kmsg.AlterClientQuo
 	}
 	var failure error
 	if len(valid) > 0 && !req.ValidateOnly {
-		failure = s.Quotas.Alter(ctx, valid...)
+		if failure = s.Quotas.Alter(ctx, valid...); failure == nil {
+			may(ctx).changed("changed quotas", "changes", valid)
+		}
 	}
 	resp := req.ResponseKind().(*kmsg.AlterClientQuotasResponse)
 	for i, entry := range req.Entries {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -11,7 +12,7 @@ import (
 // directory, and every partition is in it already.
 func (s *Server) alterReplicaLogDirs(ctx context.Context, req *kmsg.AlterReplicaLogDirsRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.AlterReplicaLogDirsResponse)
-	topics, only := s.currentTopics(ctx), s.Store.String()
+	topics, only, denied := s.currentTopics(ctx), s.Store.String(), may(ctx).cluster()
 	for _, dir := range req.Dirs {
 		for _, asked := range dir.Topics {
 			result := kmsg.AlterReplicaLogDirsResponseTopic{Topic: asked.Topic}
@@ -20,7 +21,7 @@ func (s *Server) alterReplicaLogDirs(ctx context.Context, req *kmsg.AlterReplica
 				if dir.Dir != only {
 					err = kerr.LogDirNotFound
 				}
-				result.Partitions = append(result.Partitions, kmsg.AlterReplicaLogDirsResponseTopicPartition{Partition: index, ErrorCode: wireCode(err)})
+				result.Partitions = append(result.Partitions, kmsg.AlterReplicaLogDirsResponseTopicPartition{Partition: index, ErrorCode: wireCode(cmp.Or(denied, err))})
 			}
 			resp.Topics = append(resp.Topics, result)
 		}

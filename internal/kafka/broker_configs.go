@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/certs"
 	"github.com/penstock-io/penstock/internal/topic"
 	"github.com/penstock-io/penstock/internal/txn"
 )
@@ -49,7 +50,8 @@ func (s *Server) brokerConfigEntries(c *client) (entries []configEntry) {
 	add(static, "num.partitions", topic.Int, s.Topics.DefaultPartitions())
 	add(static, "offsets.retention.minutes", topic.Int, retentionMinutes(s.OffsetRetention))
 
-	add(fixed, "authorizer.class.name", topic.String, "")
+	add(static, "sasl.enabled.mechanisms", topic.List, strings.Join(s.mechanisms(), ","))
+	add(fixed, "authorizer.class.name", topic.String, s.authorizerName())
 	add(fixed, "connections.max.idle.ms", topic.Long, idleTimeout.Milliseconds())
 	add(fixed, "default.replication.factor", topic.Int, 1)
 	add(fixed, "delete.topic.enable", topic.Boolean, true)
@@ -74,15 +76,36 @@ func (s *Server) brokerConfigEntries(c *client) (entries []configEntry) {
 
 // listenerConfigs lists the listeners as Kafka writes them. The one without a name is called after its protocol.
 func (s *Server) listenerConfigs(c *client) (addresses, protocols string) {
-	const protocol = "PLAINTEXT"
 	var where, how []string
 	self := s.Cluster.Self()
 	for _, name := range append([]string{""}, slices.Sorted(maps.Keys(self.Listeners))...) {
 		at, _ := self.On(name)
+		protocol := s.protocolOf(name)
 		at.Host, name = cmp.Or(at.Host, c.localHost), strings.ToUpper(cmp.Or(name, protocol))
 		where, how = append(where, name+"://"+at.String()), append(how, name+":"+protocol)
 	}
 	return strings.Join(where, ","), strings.Join(how, ",")
+}
+
+func (s *Server) protocolOf(listener string) string {
+	ask, secured := s.TLS[listener]
+	switch needsSASL := s.Guard.Enabled() && ask != certs.Required; {
+	case secured && needsSASL:
+		return "SASL_SSL"
+	case secured:
+		return "SSL"
+	case needsSASL:
+		return "SASL_PLAINTEXT"
+	}
+	return "PLAINTEXT"
+}
+
+// authorizerName is how consoles learn whether there are ACLs to show.
+func (s *Server) authorizerName() string {
+	if s.Guard.Enabled() {
+		return "penstock"
+	}
+	return ""
 }
 
 // retentionMinutes gives the largest value that Kafka has for a retention of zero, which is for ever.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/penstock-io/penstock/internal/auth"
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
@@ -30,6 +32,11 @@ var errorCodes = slices.Concat(txnCodes, groupCodes, []errorCode{
 	{topic.ErrInvalidConfig, kerr.InvalidConfig},
 	{topic.ErrInvalidPartitions, kerr.InvalidPartitions},
 	{topic.ErrInvalidReplicationFactor, kerr.InvalidReplicationFactor},
+
+	{auth.ErrLogin, kerr.SaslAuthenticationFailed},
+	{auth.ErrInvalidUser, kerr.UnacceptableCredential},
+	{auth.ErrNoCredential, kerr.ResourceNotFound},
+	{acl.ErrInvalid, kerr.InvalidRequest},
 
 	{batch.ErrTooLarge, kerr.MessageTooLarge},
 	{batch.ErrCorrupt, kerr.CorruptMessage},
@@ -61,6 +68,9 @@ func wireCode(err error) int16 {
 	}
 	if coded, ok := errors.AsType[*kerr.Error](err); ok {
 		return coded.Code
+	}
+	if denied, ok := deniedCode(err); ok {
+		return denied.Code
 	}
 	for _, known := range errorCodes {
 		if errors.Is(err, known.err) {

@@ -3,6 +3,7 @@ package kafka
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/ingest"
-	"github.com/penstock-io/penstock/internal/quota"
 )
 
 const (
@@ -32,7 +33,9 @@ const (
 // Produce, whose replies a second one writes.
 type conn struct {
 	server *Server
-	socket net.Conn
+	raw    net.Conn
+	socket net.Conn  // raw, or TLS on it
+	bulk   *bulkConn // between those two; nil without TLS
 	reader *bufio.Reader
 	client client
 	stream *ingest.Stream
@@ -40,6 +43,8 @@ type conn struct {
 	producing  chan *production
 	unanswered sync.WaitGroup // the productions
 	out        []byte         // for whichever goroutine's turn it is to write
+
+	loginTimer *time.Timer
 
 	// used is closed once a request other than ApiVersions has been taken.
 	used     chan struct{}
@@ -50,10 +55,16 @@ type conn struct {
 }
 
 func newConn(s *Server, listener string, socket net.Conn) *conn {
-	c := &conn{server: s, socket: socket, reader: bufio.NewReaderSize(socket, readBufferBytes), stream: s.Ingest.NewStream()}
-	c.client.Listener, c.client.User = listener, quota.Anonymous
+	c := &conn{server: s, raw: socket, socket: socket, stream: s.Ingest.NewStream()}
+	if ask, secured := s.TLS[listener]; secured {
+		c.bulk = &bulkConn{Conn: socket}
+		c.socket = s.Certs.Secure(c.bulk, ask)
+	}
+	c.reader = bufio.NewReaderSize(c.socket, readBufferBytes)
+	c.client.Listener = listener
 	c.client.Host, _, _ = net.SplitHostPort(socket.RemoteAddr().String())
 	c.client.localHost, _, _ = net.SplitHostPort(socket.LocalAddr().String())
+	c.client.access = access{guard: s.Guard, who: auth.Anonymous(c.client.Host)}
 	c.used = make(chan struct{})
 	c.markUsed = sync.OnceFunc(func() { close(c.used) })
 	c.ending, c.end = context.WithCancelCause(s.stopped)
@@ -76,7 +87,13 @@ func (c *conn) run() {
 	defer c.server.Traffic.Connections.Add(-1)
 	defer context.AfterFunc(c.server.draining, c.drain)()
 	defer context.AfterFunc(c.ending, func() { _ = c.socket.SetReadDeadline(time.Now()) })()
-	defer context.AfterFunc(c.server.stopped, func() { _ = c.socket.Close() })()
+	defer context.AfterFunc(c.server.stopped, func() { _ = c.raw.Close() })()
+	defer c.server.logins.remove(c)
+	c.loginTimer = time.AfterFunc(c.server.LoginTimeout, func() { c.cutOff(errNoLogin) })
+	defer c.loginTimer.Stop()
+	if err := c.shakeHands(); err != nil {
+		c.end(err)
+	}
 	ctx := context.WithValue(c.server.stopped, clientKey{}, &c.client)
 	for c.ending.Err() == nil {
 		if err := c.serveNext(ctx); err != nil {
@@ -93,11 +110,20 @@ func (c *conn) run() {
 	c.close()
 }
 
+// cutOff ends the connection without its last replies. Any goroutine may call it.
+func (c *conn) cutOff(why error) {
+	c.end(why)
+	_ = c.raw.Close()
+}
+
 // close lets the client read its last replies. Closing with its requests unread would reset the connection.
 func (c *conn) close() {
-	if half, ok := c.socket.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
-		_ = c.socket.SetReadDeadline(time.Now().Add(farewellTimeout))
-		_, _ = io.Copy(io.Discard, c.reader)
+	if secured, ok := c.socket.(*tls.Conn); ok {
+		_ = secured.CloseWrite() // a courtesy
+	}
+	if half, ok := c.raw.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_ = c.raw.SetReadDeadline(time.Now().Add(farewellTimeout))
+		_, _ = io.Copy(io.Discard, c.raw)
 	}
 	_ = c.socket.Close()
 }
@@ -116,21 +142,28 @@ func (c *conn) serveNext(ctx context.Context) (err error) {
 	if h.key != int16(kmsg.ApiVersions) {
 		defer c.markUsed()
 	}
+	if err := c.admit(h); err != nil {
+		return err
+	}
 	served, known := c.server.apis[h.key]
+	c.client.needs = served.needs
 	switch {
 	case h.key == int16(kmsg.ApiVersions) && !served.serves(h.version):
 		return c.refuseVersion(h)
 	case !known || !served.serves(h.version):
 		return fmt.Errorf("%w: version %d of request %d (%s) is not served", errMalformed, h.version, h.key, kmsg.NameForKey(h.key))
 	case h.key == int16(kmsg.Produce):
-		return c.produce(h)
+		return c.produce(ctx, h)
 	}
 	req, err := c.readRequest(h)
 	if err != nil {
 		return err
 	}
 	c.unanswered.Wait()
-	return c.reply(h, served.handle(c.server, ctx, req))
+	if err := c.reply(h, served.handle(c.server, ctx, req)); err != nil || !precedesLogin(h.key) {
+		return err
+	}
+	return c.followLogin(ctx)
 }
 
 // refuseVersion tells a client that is newer than this broker what it can use (KIP-511).

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/group/consumer"
 )
@@ -23,7 +24,7 @@ var errClassicGroup = refusef(kerr.GroupIDNotFound, "the group uses the classic 
 func (s *Server) consumerGroupDescribe(ctx context.Context, req *kmsg.ConsumerGroupDescribeRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.ConsumerGroupDescribeResponse)
 	for _, id := range req.Groups {
-		described, err := s.Groups.Describe(ctx, id)
+		described, err := s.describeGroup(ctx, id)
 		if described.Type == group.Classic {
 			err = cmp.Or[error](err, errClassicGroup)
 		} else if described.Type != group.Consumer {
@@ -50,7 +51,7 @@ func (s *Server) consumerGroupDescribe(ctx context.Context, req *kmsg.ConsumerGr
 			})
 		}
 		if req.IncludeAuthorizedOperations && err == nil {
-			result.AuthorizedOperations = groupOperations
+			result.AuthorizedOperations = may(ctx).operations(acl.Group, id)
 		}
 		resp.Groups = append(resp.Groups, result)
 	}

@@ -18,7 +18,14 @@ import (
 func (s *Server) consumerGroupHeartbeat(ctx context.Context, req *kmsg.ConsumerGroupHeartbeatRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.ConsumerGroupHeartbeatResponse)
 	beat := consumerRequest(clientFrom(ctx), req)
-	result, err := s.Groups.ConsumerHeartbeat(ctx, req.Group, beat)
+	var result consumer.Result
+	err := may(ctx).group(req.Group)
+	for i := 0; i < len(beat.Names) && err == nil; i++ {
+		err = may(ctx).topic(beat.Names[i])
+	}
+	if err == nil {
+		result, err = s.Groups.ConsumerHeartbeat(ctx, req.Group, beat)
+	}
 	if err != nil {
 		resp.ErrorCode, resp.ErrorMessage = wireCode(err), wireMessage(err)
 		return resp
@@ -47,6 +54,9 @@ func consumerRequest(from *client, req *kmsg.ConsumerGroupHeartbeatRequest) cons
 		Names:            req.SubscribedTopicNames,
 		Pattern:          req.SubscribedTopicRegex,
 		Assignor:         (*consumer.Assignor)(req.ServerAssignor),
+	}
+	if from.guard.Enabled() {
+		beat.Visible = from.seesTopic
 	}
 	if req.Version == 0 && beat.Epoch == consumer.Joining && beat.ID == "" { // later clients choose their own (KIP-1082)
 		beat.ID = rand.Text()

@@ -90,7 +90,7 @@ func TestConsumerGroupIsDescribedBothWays(t *testing.T) {
 	}).Groups
 	all := kmsg.Assignment{TopicPartitions: []kmsg.AssignmentTopicPartition{{TopicID: read.ID, Topic: "read", Partitions: []int32{0, 1}}}}
 	check.Same(t, "the group", groups[0], kmsg.ConsumerGroupDescribeResponseGroup{
-		Group: "g", State: "Stable", Epoch: 1, AssignmentEpoch: 1, AssignorName: "uniform", AuthorizedOperations: groupOperations,
+		Group: "g", State: "Stable", Epoch: 1, AssignmentEpoch: 1, AssignorName: "uniform", AuthorizedOperations: 1<<3 | 1<<6 | 1<<8,
 		Members: []kmsg.ConsumerGroupDescribeResponseGroupMember{{
 			MemberID: "m", MemberEpoch: 1, ClientID: "test", ClientHost: "/127.0.0.1", MemberType: 1,
 			SubscribedTopics: []string{"read"}, Assignment: all, TargetAssignment: all,

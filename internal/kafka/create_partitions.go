@@ -41,5 +41,8 @@ func (s *Server) growTopic(ctx context.Context, asked kmsg.CreatePartitionsReque
 		}
 	}
 	_, err = s.Topics.Grow(ctx, t.ID, topic.Growth{Partitions: asked.Count, ValidateOnly: validateOnly})
+	if err == nil && !validateOnly {
+		may(ctx).changed("added partitions", "topic", t.Name, "partitions", asked.Count)
+	}
 	return err
 }

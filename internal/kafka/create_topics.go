@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -26,7 +27,12 @@ func (s *Server) createTopics(ctx context.Context, req *kmsg.CreateTopicsRequest
 		result := kmsg.NewCreateTopicsResponseTopic()
 		result.Topic, result.ErrorCode, result.ErrorMessage = asked.Topic, wireCode(err), wireMessage(err)
 		if err == nil {
-			result.TopicID, result.NumPartitions, result.ReplicationFactor = created.ID, created.Partitions, created.ReplicationFactor
+			result.TopicID = created.ID
+		}
+		if err == nil && !may(ctx).has(acl.DescribeConfigs, acl.Topic, asked.Topic) {
+			result.ConfigErrorCode = kerr.TopicAuthorizationFailed.Code
+		} else if err == nil {
+			result.NumPartitions, result.ReplicationFactor = created.Partitions, created.ReplicationFactor
 			for _, c := range topicConfigEntries(created) {
 				result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: c.Name, Value: c.Value, Source: int8(c.Source)})
 			}
@@ -37,6 +43,9 @@ func (s *Server) createTopics(ctx context.Context, req *kmsg.CreateTopicsRequest
 }
 
 func (s *Server) createAskedTopic(ctx context.Context, asked kmsg.CreateTopicsRequestTopic, validateOnly bool) (*topic.Topic, error) {
+	if err := may(ctx).createTopic(asked.Topic); err != nil {
+		return nil, err
+	}
 	spec := topic.Spec{
 		Name:              asked.Topic,
 		Partitions:        asked.NumPartitions,
@@ -59,7 +68,15 @@ func (s *Server) createAskedTopic(ctx context.Context, asked kmsg.CreateTopicsRe
 		}
 		spec.Partitions, spec.ReplicationFactor = int32(len(assignment)), int16(len(assignment[0].Replicas))
 	}
-	return s.Topics.Create(ctx, spec)
+	return s.createTopic(ctx, spec)
+}
+
+func (s *Server) createTopic(ctx context.Context, spec topic.Spec) (*topic.Topic, error) {
+	t, err := s.Topics.Create(ctx, spec)
+	if err == nil && !spec.ValidateOnly {
+		may(ctx).changed("created a topic", "topic", t.Name, "partitions", t.Partitions, "configs", t.Configs)
+	}
+	return t, err
 }
 
 func (s *Server) checkAssignment(assignment []kmsg.CreateTopicsRequestTopicReplicaAssignment) error {

@@ -20,6 +20,8 @@ func (s *Server) deleteRecords(ctx context.Context, req *kmsg.DeleteRecordsReque
 			start, err := s.deleteRecordsBefore(ctx, &found, p.Partition, log.Offset(p.Offset))
 			if err != nil {
 				start = -1
+			} else {
+				may(ctx).changed("deleted records", "topic", asked.Topic, "partition", p.Partition, "before", start)
 			}
 			result.Partitions = append(result.Partitions, kmsg.DeleteRecordsResponseTopicPartition{
 				Partition: p.Partition, LowWatermark: int64(start), ErrorCode: wireCode(err),

@@ -37,6 +37,9 @@ func (s *Server) deleteTopics(ctx context.Context, req *kmsg.DeleteTopicsRequest
 				err = s.Topics.Delete(ctx, result.TopicID)
 			}
 		}
+		if err == nil {
+			may(ctx).changed("deleted a topic", "topic", *result.Topic)
+		}
 		result.ErrorCode, result.ErrorMessage = wireCode(err), wireMessage(err)
 		if asked[i].Topic == nil && errors.Is(err, topic.ErrUnknown) {
 			result.ErrorCode = kerr.UnknownTopicID.Code
@@ -53,5 +56,9 @@ func (s *Server) topicToDelete(ctx context.Context, asked kmsg.DeleteTopicsReque
 	case byName:
 		return s.currentTopic(ctx, *asked.Topic)
 	}
-	return s.Topics.GetByID(ctx, asked.TopicID)
+	t, err := s.Topics.GetByID(ctx, asked.TopicID)
+	if err != nil {
+		return nil, err
+	}
+	return t, may(ctx).topicByID(t.Name)
 }

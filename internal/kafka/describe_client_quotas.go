@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -13,7 +14,7 @@ import (
 func (s *Server) describeClientQuotas(ctx context.Context, req *kmsg.DescribeClientQuotasRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.DescribeClientQuotasResponse)
 	var quotas []quota.Quota
-	err := checkQuotaFilter(req.Components)
+	err := cmp.Or(may(ctx).cluster(), checkQuotaFilter(req.Components))
 	if err == nil {
 		quotas, err = s.Quotas.All(ctx)
 	}

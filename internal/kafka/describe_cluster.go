@@ -14,12 +14,6 @@ const (
 	controllerEndpoints = 2
 )
 
-// clusterOperations is all that can be done to a cluster. Any client may do it.
-var clusterOperations = operationBits(
-	kmsg.ACLOperationCreate, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe, kmsg.ACLOperationClusterAction,
-	kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs, kmsg.ACLOperationIdempotentWrite,
-)
-
 // describeCluster serves DescribeCluster v0-2. Any broker takes admin requests,
 // so each names itself as the controller. A member that gets no traffic is
 // what Kafka calls fenced (KIP-1073).
@@ -42,7 +36,7 @@ func (s *Server) describeCluster(ctx context.Context, req *kmsg.DescribeClusterR
 		}
 	}
 	if req.IncludeClusterAuthorizedOperations {
-		resp.ClusterAuthorizedOperations = clusterOperations
+		resp.ClusterAuthorizedOperations = may(ctx).clusterOperations()
 	}
 	return resp
 }

@@ -40,6 +40,9 @@ func (s *Server) describeConfigs(ctx context.Context, req *kmsg.DescribeConfigsR
 }
 
 func (s *Server) configEntries(ctx context.Context, topics topicList, kind kmsg.ConfigResourceType, name string) ([]configEntry, error) {
+	if err := mayUseConfigs(ctx, configResource{kind, name}); err != nil {
+		return nil, err
+	}
 	switch kind {
 	case kmsg.ConfigResourceTypeTopic:
 		t, err := topics.named(name)

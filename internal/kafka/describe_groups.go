@@ -2,16 +2,15 @@ package kafka
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/group/classic"
 	"github.com/penstock-io/penstock/internal/group/consumer"
 )
-
-// groupOperations is all that can be done to a group. Any client may do it.
-var groupOperations = operationBits(kmsg.ACLOperationRead, kmsg.ACLOperationDelete, kmsg.ACLOperationDescribe)
 
 // describeGroups serves DescribeGroups v0-6. A group that does not exist is Dead,
 // and from v6 an error too (KIP-1043). Kafka says the same of a KIP-848 group;
@@ -19,7 +18,7 @@ var groupOperations = operationBits(kmsg.ACLOperationRead, kmsg.ACLOperationDele
 func (s *Server) describeGroups(ctx context.Context, req *kmsg.DescribeGroupsRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.DescribeGroupsResponse)
 	for _, id := range req.Groups {
-		g, err := s.Groups.Describe(ctx, id)
+		g, err := s.describeGroup(ctx, id)
 		if g.Type == group.Consumer {
 			g.Description = s.asClassic(ctx, g.Consumer)
 		} else if g.State == classic.Dead && req.Version >= 6 {
@@ -39,11 +38,27 @@ func (s *Server) describeGroups(ctx context.Context, req *kmsg.DescribeGroupsReq
 			})
 		}
 		if req.IncludeAuthorizedOperations && err == nil {
-			result.AuthorizedOperations = groupOperations
+			result.AuthorizedOperations = may(ctx).operations(acl.Group, id)
 		}
 		resp.Groups = append(resp.Groups, result)
 	}
 	return resp
+}
+
+// describeGroup refuses, as Kafka does, a KIP-848 group that has been given a topic which the client may not see.
+func (s *Server) describeGroup(ctx context.Context, id string) (none group.Description, _ error) {
+	if err := may(ctx).group(id); err != nil {
+		return none, err
+	}
+	g, err := s.Groups.Describe(ctx, id)
+	for _, m := range g.Consumer.Members {
+		for _, t := range slices.Concat(s.namedAssignment(ctx, m.Assigned).TopicPartitions, s.namedAssignment(ctx, m.Target).TopicPartitions) {
+			if err := may(ctx).topicByID(t.Topic); err != nil {
+				return none, err
+			}
+		}
+	}
+	return g, err
 }
 
 // classicStates has the nearest classic state for each of the consumer protocol's.

@@ -15,6 +15,11 @@ import (
 // Tools add up what all brokers say, so each lists only the partitions that it
 // leads. As in Kafka, a partition that does not exist is left out.
 func (s *Server) describeLogDirs(ctx context.Context, req *kmsg.DescribeLogDirsRequest) kmsg.Response {
+	resp := req.ResponseKind().(*kmsg.DescribeLogDirsResponse)
+	if err := may(ctx).cluster(); err != nil {
+		resp.ErrorCode = wireCode(err)
+		return resp
+	}
 	dir := kmsg.NewDescribeLogDirsResponseDir()
 	dir.Dir = s.Store.String()
 	space, spaceErr := s.Store.Space()
@@ -28,7 +33,6 @@ func (s *Server) describeLogDirs(ctx context.Context, req *kmsg.DescribeLogDirsR
 			dir.TotalBytes, dir.UsableBytes = space.TotalBytes, space.FreeBytes
 		}
 	}
-	resp := req.ResponseKind().(*kmsg.DescribeLogDirsResponse)
 	resp.Dirs = []kmsg.DescribeLogDirsResponseDir{dir}
 	return resp
 }

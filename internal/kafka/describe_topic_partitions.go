@@ -1,12 +1,14 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -18,7 +20,7 @@ const maxDescribedPartitions = 2000
 func (s *Server) describeTopicPartitions(ctx context.Context, req *kmsg.DescribeTopicPartitionsRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.DescribeTopicPartitionsResponse)
 	topics := s.currentTopics(ctx)
-	names, err := namesToDescribe(req, topics)
+	names, err := namesToDescribe(ctx, req, topics)
 	if err != nil {
 		for _, name := range names {
 			resp.Topics = append(resp.Topics, undescribedTopic(name, err))
@@ -32,7 +34,7 @@ func (s *Server) describeTopicPartitions(ctx context.Context, req *kmsg.Describe
 			break
 		}
 		t, err := topics.named(name)
-		if err != nil {
+		if err = cmp.Or(may(ctx).topic(name), err); err != nil {
 			resp.Topics = append(resp.Topics, undescribedTopic(name, err))
 			continue
 		}
@@ -51,13 +53,15 @@ func (s *Server) describeTopicPartitions(ctx context.Context, req *kmsg.Describe
 }
 
 // namesToDescribe returns the names from the cursor on. With an error it returns them all, since only a topic can carry one.
-func namesToDescribe(req *kmsg.DescribeTopicPartitionsRequest, topics topicList) (names []string, _ error) {
+func namesToDescribe(ctx context.Context, req *kmsg.DescribeTopicPartitionsRequest, topics topicList) (names []string, _ error) {
 	for _, asked := range req.Topics {
 		names = append(names, asked.Topic)
 	}
 	if len(req.Topics) == 0 {
 		for _, t := range topics.all {
-			names = append(names, t.Name)
+			if may(ctx).seesTopic(t.Name) {
+				names = append(names, t.Name)
+			}
 		}
 	}
 	slices.Sort(names)
@@ -78,7 +82,7 @@ func undescribedTopic(name string, err error) kmsg.DescribeTopicPartitionsRespon
 }
 
 func (r router) describePage(t *topic.Topic, from, to int32) kmsg.DescribeTopicPartitionsResponseTopic {
-	page := kmsg.DescribeTopicPartitionsResponseTopic{Topic: &t.Name, TopicID: t.ID, AuthorizedOperations: topicOperations}
+	page := kmsg.DescribeTopicPartitionsResponseTopic{Topic: &t.Name, TopicID: t.ID, AuthorizedOperations: r.client.operations(acl.Topic, t.Name)}
 	racks := r.routes.Racks(r.client.Listener)
 	for index := from; index < to; index++ {
 		replicas := r.replicas(t, index, racks)

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,7 +19,8 @@ func (s *Server) electLeaders(ctx context.Context, req *kmsg.ElectLeadersRequest
 		resp.ErrorCode = kerr.InvalidRequest.Code
 		return resp
 	}
-	topics := s.currentTopics(ctx)
+	topics, denied := s.currentTopics(ctx), may(ctx).cluster()
+	resp.ErrorCode = wireCode(denied)
 	for _, asked := range req.Topics {
 		result := kmsg.ElectLeadersResponseTopic{Topic: asked.Topic}
 		for _, index := range asked.Partitions {
@@ -26,7 +28,7 @@ func (s *Server) electLeaders(ctx context.Context, req *kmsg.ElectLeadersRequest
 			if err == nil {
 				err = kerr.ElectionNotNeeded
 			}
-			result.Partitions = append(result.Partitions, kmsg.ElectLeadersResponseTopicPartition{Partition: index, ErrorCode: wireCode(err)})
+			result.Partitions = append(result.Partitions, kmsg.ElectLeadersResponseTopicPartition{Partition: index, ErrorCode: wireCode(cmp.Or(denied, err))})
 		}
 		resp.Topics = append(resp.Topics, result)
 	}

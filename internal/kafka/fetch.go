@@ -31,7 +31,7 @@ type fetchResponse struct {
 
 // fetch serves Fetch v4-18, in a session if the consumer asks for one and there is room.
 func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Response {
-	session, err := s.sessions.begin(req, time.Now())
+	session, err := s.sessions.begin(req, may(ctx).who.Principal, time.Now())
 	if err != nil {
 		return &kmsg.FetchResponse{Version: req.Version, ErrorCode: wireCode(err)}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -43,6 +44,7 @@ var untold = watermarks{-1, -1, -1}
 // with news. A Fetch outside a session has one of its own, with no id.
 type fetchSession struct {
 	id         int32
+	owner      acl.Principal // to anyone else it does not exist
 	byTopicID  bool
 	partitions []*fetchPartition // in the order in which they get a reply's room
 	byKey      map[fetchKey]*fetchPartition
@@ -67,8 +69,8 @@ func askedPartitions(req *kmsg.FetchRequest) []*fetchPartition {
 	return asked
 }
 
-func newFetchSession(req *kmsg.FetchRequest) *fetchSession {
-	s := &fetchSession{byTopicID: req.Version >= firstFetchWithTopicIDs, byKey: map[fetchKey]*fetchPartition{}, bytes: sessionBytes}
+func newFetchSession(req *kmsg.FetchRequest, owner acl.Principal) *fetchSession {
+	s := &fetchSession{owner: owner, byTopicID: req.Version >= firstFetchWithTopicIDs, byKey: map[fetchKey]*fetchPartition{}, bytes: sessionBytes}
 	s.add(askedPartitions(req))
 	return s
 }

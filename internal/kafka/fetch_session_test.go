@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -147,7 +148,7 @@ func TestSessionsStayWithinTheirMemory(t *testing.T) {
 	fetch := func(after time.Duration, id, epoch int32, partitions int) (int32, error) {
 		req := fetchRequest(12, "t", make([]int64, partitions)...)
 		req.SessionID, req.SessionEpoch = id, epoch
-		s, err := all.begin(req, start.Add(after))
+		s, err := all.begin(req, acl.Anonymous, start.Add(after))
 		if err != nil {
 			return 0, err
 		}
@@ -167,7 +168,7 @@ func TestSessionsStayWithinTheirMemory(t *testing.T) {
 
 	all.byID[first].epoch = math.MaxInt32
 	check.Must(fetch(3*time.Minute, first, math.MaxInt32, 0))
-	check.Must(all.begin(&kmsg.FetchRequest{Version: 12, SessionID: first, SessionEpoch: 1}, start.Add(3*time.Minute)))
+	check.Must(all.begin(&kmsg.FetchRequest{Version: 12, SessionID: first, SessionEpoch: 1}, acl.Anonymous, start.Add(3*time.Minute)))
 	_, err = fetch(3*time.Minute, first, 2, 0)
 	check.Is(t, err, kerr.InvalidFetchSessionEpoch) // the request before it has not ended
 
@@ -176,7 +177,7 @@ func TestSessionsStayWithinTheirMemory(t *testing.T) {
 }
 
 func TestAShrunkenSessionKeepsItsPlaceInLessMemory(t *testing.T) {
-	s, forgotten := newFetchSession(fetchRequest(12, "t", make([]int64, 100)...)), kmsg.FetchRequestForgottenTopic{Topic: "t"}
+	s, forgotten := newFetchSession(fetchRequest(12, "t", make([]int64, 100)...), "User:test"), kmsg.FetchRequestForgottenTopic{Topic: "t"}
 	s.partitions[99].offset = 7
 	for index := range int32(99) {
 		forgotten.Partitions = append(forgotten.Partitions, index)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/auth/acl"
 )
 
 const (
@@ -45,23 +47,23 @@ func newFetchSessions(maxBytes int) *fetchSessions {
 }
 
 // begin returns the partitions that a request reads. They are the caller's until end.
-func (all *fetchSessions) begin(req *kmsg.FetchRequest, now time.Time) (*fetchSession, error) {
+func (all *fetchSessions) begin(req *kmsg.FetchRequest, who acl.Principal, now time.Time) (*fetchSession, error) {
 	if req.SessionEpoch != openingEpoch && req.SessionEpoch != sessionlessEpoch {
-		return all.resume(req, now)
+		return all.resume(req, who, now)
 	}
 	if req.SessionID != 0 {
-		all.close(req.SessionID)
+		all.close(req.SessionID, who)
 	}
 	if req.SessionEpoch == sessionlessEpoch {
 		return &fetchSession{partitions: askedPartitions(req)}, nil
 	}
-	s := newFetchSession(req)
+	s := newFetchSession(req, who)
 	all.keep(s, now)
 	return s, nil
 }
 
-func (all *fetchSessions) resume(req *kmsg.FetchRequest, now time.Time) (*fetchSession, error) {
-	kept, err := all.take(req, now)
+func (all *fetchSessions) resume(req *kmsg.FetchRequest, who acl.Principal, now time.Time) (*fetchSession, error) {
+	kept, err := all.take(req, who, now)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +73,7 @@ func (all *fetchSessions) resume(req *kmsg.FetchRequest, now time.Time) (*fetchS
 	s.forget(req.ForgottenTopics)
 	switch {
 	case len(s.partitions) == 0:
-		all.close(s.id)
+		all.close(s.id, who)
 		return &fetchSession{}, nil
 	case s.bytes != before && !all.resize(kept, now):
 		return nil, kerr.FetchSessionIDNotFound
@@ -105,12 +107,12 @@ func (all *fetchSessions) keep(s *fetchSession, now time.Time) {
 }
 
 // take gives a request the use of its session, and moves that to the next epoch.
-func (all *fetchSessions) take(req *kmsg.FetchRequest, now time.Time) (*keptSession, error) {
+func (all *fetchSessions) take(req *kmsg.FetchRequest, who acl.Principal, now time.Time) (*keptSession, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	kept := all.byID[req.SessionID]
 	switch {
-	case kept == nil:
+	case kept == nil || kept.session.owner != who:
 		return nil, kerr.FetchSessionIDNotFound
 	case kept.epoch != req.SessionEpoch || kept.inUse:
 		return nil, kerr.InvalidFetchSessionEpoch
@@ -135,10 +137,10 @@ func (all *fetchSessions) resize(kept *keptSession, now time.Time) (fits bool) {
 	return true
 }
 
-func (all *fetchSessions) close(id int32) {
+func (all *fetchSessions) close(id int32, who acl.Principal) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if kept := all.byID[id]; kept != nil {
+	if kept := all.byID[id]; kept != nil && kept.session.owner == who {
 		all.drop(kept)
 	}
 }

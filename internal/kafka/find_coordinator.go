@@ -32,14 +32,15 @@ func (s *Server) findCoordinator(ctx context.Context, req *kmsg.FindCoordinatorR
 
 func (s *Server) coordinatorOf(ctx context.Context, kind int8, key string) kmsg.FindCoordinatorResponseCoordinator {
 	result := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: -1, Port: -1}
-	var err error
-	broker := s.Groups.Find(key)
+	broker, require := s.Groups.Find(key), may(ctx).group
 	if kind == transactionCoordinator {
-		broker = s.Cluster.Preferred(txn.RouteKey(key))
+		broker, require = s.Cluster.Preferred(txn.RouteKey(key)), may(ctx).transaction
 	}
+	err := require(key)
 	switch at, found := s.routerOf(clientFrom(ctx)).reach(broker); {
 	case kind != groupCoordinator && kind != transactionCoordinator:
 		err = refusef(kerr.InvalidRequest, "this broker has no coordinators of type %d", kind)
+	case err != nil:
 	case !found:
 		err = refusef(kerr.CoordinatorNotAvailable, "broker %d lacks this listener; give every broker the same ones", at.id)
 	default:

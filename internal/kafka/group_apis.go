@@ -1,28 +1,31 @@
 package kafka
 
 import (
+	"context"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/group/classic"
 	"github.com/penstock-io/penstock/internal/group/consumer"
+	"github.com/penstock-io/penstock/internal/topic"
 )
 
 // groupAPIs are the requests of consumer groups and their offsets.
 var groupAPIs = []api{
-	serve(0, 6, (*Server).findCoordinator),
-	serve(0, 9, (*Server).joinGroup),
-	serve(0, 5, (*Server).syncGroup),
-	serve(0, 4, (*Server).heartbeat),
-	serve(0, 5, (*Server).leaveGroup),
-	serve(0, 5, (*Server).listGroups),
-	serve(0, 6, (*Server).describeGroups),
-	serve(0, 3, (*Server).deleteGroups),
-	serve(0, 10, (*Server).offsetCommit),
-	serve(0, 10, (*Server).offsetFetch),
-	serve(0, 0, (*Server).offsetDelete),
-	serve(0, 1, (*Server).consumerGroupHeartbeat),
-	serve(0, 1, (*Server).consumerGroupDescribe),
+	serve(0, 6, (*Server).findCoordinator, rule{acl.Group: acl.Describe, acl.TransactionalID: acl.Describe}),
+	serve(0, 9, (*Server).joinGroup, rule{acl.Group: acl.Read}),
+	serve(0, 5, (*Server).syncGroup, rule{acl.Group: acl.Read}),
+	serve(0, 4, (*Server).heartbeat, rule{acl.Group: acl.Read}),
+	serve(0, 5, (*Server).leaveGroup, rule{acl.Group: acl.Read}),
+	serve(0, 5, (*Server).listGroups, rule{acl.Group: acl.Describe}),
+	serve(0, 6, (*Server).describeGroups, rule{acl.Group: acl.Describe, acl.Topic: acl.Describe}),
+	serve(0, 3, (*Server).deleteGroups, rule{acl.Group: acl.Delete}),
+	serve(0, 10, (*Server).offsetCommit, rule{acl.Group: acl.Read, acl.Topic: acl.Read}),
+	serve(0, 10, (*Server).offsetFetch, rule{acl.Group: acl.Describe, acl.Topic: acl.Describe}),
+	serve(0, 0, (*Server).offsetDelete, rule{acl.Group: acl.Delete, acl.Topic: acl.Read}),
+	serve(0, 1, (*Server).consumerGroupHeartbeat, rule{acl.Group: acl.Read, acl.Topic: acl.Describe}),
+	serve(0, 1, (*Server).consumerGroupDescribe, rule{acl.Group: acl.Describe, acl.Topic: acl.Describe}),
 }
 
 var groupCodes = []errorCode{
@@ -51,6 +54,14 @@ var groupCodes = []errorCode{
 	{classic.ErrNameTooLong, kerr.InvalidRequest},
 	{classic.ErrNotEmpty, kerr.NonEmptyGroup},
 	{classic.ErrSubscribed, kerr.GroupSubscribedToTopic},
+}
+
+// mayUseOffset holds the client to its request's rule for the topic of a group's offset.
+func (s *Server) mayUseOffset(ctx context.Context, p group.Partition) error {
+	if p.TopicID != (topic.ID{}) && s.Guard.Enabled() {
+		return s.lookUpID(ctx, p.TopicID).err
+	}
+	return may(ctx).topic(p.Topic)
 }
 
 func memberIdentity(memberID string, instanceID *string) classic.Identity {

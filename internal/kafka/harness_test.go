@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/group"
@@ -34,6 +35,11 @@ type broker struct {
 
 func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 	t.Helper()
+	return startGuarded(t, auth.Config{}, options...)
+}
+
+func startGuarded(t *testing.T, security auth.Config, options ...func(*log.Config)) *broker {
+	t.Helper()
 	env := logtest.New(t, options...)
 	listener := check.Must(net.Listen("tcp", "127.0.0.1:0"))
 	self := cluster.Broker{ID: 1, Endpoint: cluster.Endpoint{Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}}
@@ -42,10 +48,13 @@ func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
 	groups := group.Open(group.Config{Catalog: env.Catalog, Topics: env.Topics, Router: members, Logger: logger})
 	transactions := txn.Open(txn.Config{Catalog: env.Catalog, Topics: env.Topics, Log: env.Log, Groups: groups, Logger: logger, Leads: members.Leads, Interval: 20 * time.Millisecond})
 	t.Cleanup(transactions.Close)
+	security.Catalog, security.Logger = env.Catalog, logger
+	guard := check.Must(auth.Open(t.Context(), security))
+	t.Cleanup(guard.Close)
 	server := New(Config{
 		Cluster: members, Topics: env.Topics, Log: env.Log, Ingest: &ingest.Ingest{Log: env.Log, Files: env.Files},
 		Groups: groups, Transactions: transactions, Store: env.Store, AutoCreateTopics: true, Logger: logger,
-		Quotas: check.Must(quota.Open(t.Context(), env.Catalog)),
+		Quotas: check.Must(quota.Open(t.Context(), env.Catalog)), Guard: guard,
 	})
 	server.Serve("", listener)
 	t.Cleanup(func() {

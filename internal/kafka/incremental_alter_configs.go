@@ -32,6 +32,16 @@ type configResource struct {
 	name string
 }
 
+func mayUseConfigs(ctx context.Context, of configResource) error {
+	switch of.kind {
+	case kmsg.ConfigResourceTypeTopic:
+		return may(ctx).topic(of.name)
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return may(ctx).group(of.name)
+	}
+	return may(ctx).cluster()
+}
+
 type configEdit = kmsg.IncrementalAlterConfigsRequestResourceConfig
 
 func (s *Server) changeConfigs(ctx context.Context, changes []configChange, validateOnly bool) (results []kmsg.IncrementalAlterConfigsResponseResource) {
@@ -50,6 +60,9 @@ func (s *Server) changeConfigs(ctx context.Context, changes []configChange, vali
 }
 
 func (s *Server) changeConfig(ctx context.Context, c configChange, validateOnly bool) error {
+	if err := mayUseConfigs(ctx, c.resource); err != nil {
+		return err
+	}
 	if c.resource.kind == kmsg.ConfigResourceTypeBroker {
 		return checkBrokerEdits(c.edits)
 	}
@@ -64,7 +77,10 @@ func (s *Server) changeConfig(ctx context.Context, c configChange, validateOnly 
 	if err != nil {
 		return err
 	}
-	_, err = s.Topics.Alter(ctx, t.ID, topic.Alteration{Edits: edits, Replace: c.replace, ValidateOnly: validateOnly})
+	t, err = s.Topics.Alter(ctx, t.ID, topic.Alteration{Edits: edits, Replace: c.replace, ValidateOnly: validateOnly})
+	if err == nil && !validateOnly {
+		may(ctx).changed("changed a topic's configs", "topic", t.Name, "configs", t.Configs)
+	}
 	return err
 }
 

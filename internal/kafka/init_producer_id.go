@@ -19,7 +19,15 @@ func (s *Server) initProducerID(ctx context.Context, req *kmsg.InitProducerIDReq
 	if req.Version >= 3 {
 		from = txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}
 	}
+	var denied error
+	if req.TransactionalID != nil {
+		denied = may(ctx).transaction(*req.TransactionalID)
+	} else {
+		denied = may(ctx).writeIdempotently()
+	}
 	switch {
+	case denied != nil:
+		resp.ErrorCode = wireCode(denied)
 	case (from.ID == -1) != (from.Epoch == -1):
 		resp.ErrorCode = kerr.InvalidRequest.Code
 	case req.TransactionalID != nil:

@@ -14,13 +14,17 @@ import (
 // joinGroup serves JoinGroup v0-9. It waits for the rest of the group.
 func (s *Server) joinGroup(ctx context.Context, req *kmsg.JoinGroupRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.JoinGroupResponse)
-	joined, err := s.Groups.Join(ctx, req.Group, classic.JoinRequest{
-		Identity:          memberIdentity(req.MemberID, req.InstanceID),
-		Profile:           memberProfile(clientFrom(ctx), req),
-		ProtocolType:      req.ProtocolType,
-		TwoStep:           req.Version >= 4,
-		CanSkipAssignment: req.Version >= 9,
-	})
+	var joined classic.JoinResult
+	err := may(ctx).group(req.Group)
+	if err == nil {
+		joined, err = s.Groups.Join(ctx, req.Group, classic.JoinRequest{
+			Identity:          memberIdentity(req.MemberID, req.InstanceID),
+			Profile:           memberProfile(clientFrom(ctx), req),
+			ProtocolType:      req.ProtocolType,
+			TwoStep:           req.Version >= 4,
+			CanSkipAssignment: req.Version >= 9,
+		})
+	}
 	resp.MemberID = cmp.Or(joined.MemberID, req.MemberID)
 	if err != nil {
 		resp.ErrorCode, resp.Generation = wireCode(err), -1

@@ -10,8 +10,12 @@ import (
 
 // leaveGroup serves LeaveGroup v0-5. Before v3 a request has one member, whose
 // error is that of the whole reply.
-func (s *Server) leaveGroup(_ context.Context, req *kmsg.LeaveGroupRequest) kmsg.Response {
+func (s *Server) leaveGroup(ctx context.Context, req *kmsg.LeaveGroupRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.LeaveGroupResponse)
+	if err := may(ctx).group(req.Group); err != nil {
+		resp.ErrorCode = wireCode(err)
+		return resp
+	}
 	members := req.Members
 	if req.Version < 3 {
 		members = []kmsg.LeaveGroupRequestMember{{MemberID: req.MemberID}}

@@ -18,7 +18,7 @@ var configResourceTypes = []kmsg.ConfigResourceType{
 // for subscriptions to client metrics. There are none, and no group has configs.
 func (s *Server) listConfigResources(ctx context.Context, req *kmsg.ListConfigResourcesRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.ListConfigResourcesResponse)
-	if req.Version == 0 {
+	if resp.ErrorCode = wireCode(may(ctx).cluster()); resp.ErrorCode != 0 || req.Version == 0 {
 		return resp
 	}
 	topics := s.currentTopics(ctx)

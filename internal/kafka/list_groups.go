@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/penstock-io/penstock/internal/auth/acl"
 )
 
 // listGroups serves ListGroups v0-5, for the groups that this broker coordinates.
@@ -13,7 +15,11 @@ func (s *Server) listGroups(ctx context.Context, req *kmsg.ListGroupsRequest) km
 	resp := req.ResponseKind().(*kmsg.ListGroupsResponse)
 	groups, err := s.Groups.List(ctx)
 	resp.ErrorCode = wireCode(err)
+	seesAll := may(ctx).seesCluster()
 	for _, g := range groups {
+		if !seesAll && !may(ctx).has(acl.Describe, acl.Group, g.ID) {
+			continue
+		}
 		state, kind := string(g.State), string(g.Type)
 		if passesFilter(req.StatesFilter, state) && passesFilter(req.TypesFilter, kind) {
 			resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/txn"
 )
 
@@ -39,7 +40,8 @@ func (s *Server) listTransactions(ctx context.Context, req *kmsg.ListTransaction
 	for _, each := range states {
 		longEnough := req.Version == 0 || req.DurationFilterMillis < 0 ||
 			each.Phase == txn.Ongoing && time.Now().UnixMilli()-each.StartedMs > req.DurationFilterMillis
-		if longEnough && ids.MatchString(each.ID) && passesFilter(req.StateFilters, string(each.Phase)) &&
+		if longEnough && may(ctx).has(acl.Describe, acl.TransactionalID, each.ID) &&
+			ids.MatchString(each.ID) && passesFilter(req.StateFilters, string(each.Phase)) &&
 			(len(req.ProducerIDFilters) == 0 || slices.Contains(req.ProducerIDFilters, each.Producer.ID)) {
 			resp.TransactionStates = append(resp.TransactionStates, kmsg.ListTransactionsResponseTransactionState{
 				TransactionalID: each.ID, ProducerID: each.Producer.ID, TransactionState: string(each.Phase),

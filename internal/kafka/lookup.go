@@ -19,7 +19,11 @@ type lookup struct {
 	refreshed bool
 }
 
+// lookUp holds the client to its request's rule first, so a denial says nothing of whether the topic exists.
 func (s *Server) lookUp(ctx context.Context, name string) lookup {
+	if err := may(ctx).topic(name); err != nil {
+		return lookup{err: err}
+	}
 	t, err := s.Topics.Get(ctx, name)
 	return lookup{topics: s.Topics, topic: t, err: err}
 }
@@ -28,6 +32,8 @@ func (s *Server) lookUpID(ctx context.Context, id topic.ID) lookup {
 	t, err := s.Topics.GetByID(ctx, id)
 	if errors.Is(err, topic.ErrUnknown) {
 		err = kerr.UnknownTopicID
+	} else if err == nil {
+		err = may(ctx).topicByID(t.Name)
 	}
 	return lookup{topics: s.Topics, topic: t, err: err}
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -17,12 +19,6 @@ const noEpoch = -1
 
 // refreshPatience is how long Metadata waits for the catalog before it answers from the cache.
 const refreshPatience = time.Second
-
-// topicOperations is all that can be done to a topic. Any client may do it.
-var topicOperations = operationBits(
-	kmsg.ACLOperationRead, kmsg.ACLOperationWrite, kmsg.ACLOperationCreate, kmsg.ACLOperationDelete, kmsg.ACLOperationAlter,
-	kmsg.ACLOperationDescribe, kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs,
-)
 
 // metadata serves Metadata v0-13. A topic that it creates is ready at once.
 func (s *Server) metadata(ctx context.Context, req *kmsg.MetadataRequest) kmsg.Response {
@@ -39,11 +35,13 @@ func (s *Server) metadata(ctx context.Context, req *kmsg.MetadataRequest) kmsg.R
 		resp.Brokers = append(resp.Brokers, kmsg.MetadataResponseBroker{NodeID: b.id, Host: b.Host, Port: b.Port, Rack: b.rack})
 	}
 	if req.IncludeClusterAuthorizedOperations {
-		resp.AuthorizedOperations = clusterOperations
+		resp.AuthorizedOperations = may(ctx).clusterOperations()
 	}
 	if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
 		for _, t := range s.Topics.All() {
-			resp.Topics = append(resp.Topics, router.describe(t, req))
+			if may(ctx).seesTopic(t.Name) {
+				resp.Topics = append(resp.Topics, router.describe(t, req))
+			}
 		}
 	}
 	answered := map[topic.ID]bool{}
@@ -67,14 +65,17 @@ func (s *Server) askedTopic(ctx context.Context, asked kmsg.MetadataRequestTopic
 		return found.topic, found.err
 	}
 	name := *asked.Topic
-	if err := topic.CheckName(name); err != nil {
+	if err := cmp.Or(may(ctx).topic(name), topic.CheckName(name)); err != nil {
 		return nil, err
 	}
 	t, err := s.Topics.Get(ctx, name)
 	if !errors.Is(err, topic.ErrUnknown) || !mayCreate || !s.AutoCreateTopics {
 		return t, err
 	}
-	t, err = s.Topics.Create(ctx, topic.Spec{Name: name, Partitions: topic.Default, ReplicationFactor: topic.Default})
+	if err := may(ctx).createTopic(name); err != nil {
+		return nil, err
+	}
+	t, err = s.createTopic(ctx, topic.Spec{Name: name, Partitions: topic.Default, ReplicationFactor: topic.Default})
 	if errors.Is(err, topic.ErrExists) {
 		return s.Topics.Get(ctx, name)
 	}
@@ -93,7 +94,7 @@ func (r router) describe(t *topic.Topic, req *kmsg.MetadataRequest) kmsg.Metadat
 	described := kmsg.NewMetadataResponseTopic()
 	described.Topic, described.TopicID = &t.Name, t.ID
 	if req.IncludeTopicAuthorizedOperations {
-		described.AuthorizedOperations = topicOperations
+		described.AuthorizedOperations = r.client.operations(acl.Topic, t.Name)
 	}
 	racks := r.routes.Racks(r.client.Listener)
 	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, t.Partitions)

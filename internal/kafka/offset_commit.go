@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -31,7 +32,9 @@ func (s *Server) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest
 			})
 		}
 	}
-	errs := s.Groups.CommitOffsets(ctx, req.Group, commit)
+	errs := s.commitAllowed(ctx, may(ctx).group(req.Group), commit, func(allowed group.CommitRequest) []error {
+		return s.Groups.CommitOffsets(ctx, req.Group, allowed)
+	})
 
 	resp := req.ResponseKind().(*kmsg.OffsetCommitResponse)
 	for _, t := range req.Topics {
@@ -45,6 +48,17 @@ func (s *Server) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest
 		resp.Topics = append(resp.Topics, result)
 	}
 	return resp
+}
+
+// commitAllowed leaves out the offsets whose topics are denied, or all of them if the request is.
+func (s *Server) commitAllowed(ctx context.Context, denied error, req group.CommitRequest, commit func(group.CommitRequest) []error) []error {
+	if denied != nil {
+		return slices.Repeat([]error{denied}, len(req.Offsets))
+	}
+	return withAllowed(req.Offsets, func(c group.Commit) error { return s.mayUseOffset(ctx, c.Partition) }, func(allowed []group.Commit) []error {
+		req.Offsets = allowed
+		return commit(req)
+	})
 }
 
 // offsetExpiry turns the retention that v2-4 may send into Unix milliseconds,

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -22,7 +23,7 @@ func (s *Server) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) 
 		for _, t := range g.Topics {
 			wanted = appendGroupPartitions(wanted, group.Partition{Topic: t.Topic, TopicID: t.TopicID}, t.Partitions)
 		}
-		committed, err := s.Groups.FetchOffsets(ctx, g.Group, group.FetchRequest{
+		committed, err := s.fetchAllowedOffsets(ctx, g.Group, group.FetchRequest{
 			Partitions: wanted, All: g.Topics == nil, Stable: req.RequireStable,
 			MemberID: emptyIfNull(g.MemberID), MemberEpoch: consumer.Epoch(g.MemberEpoch),
 		})
@@ -40,7 +41,7 @@ func (s *Server) offsetFetchOneGroup(ctx context.Context, req *kmsg.OffsetFetchR
 		wanted = appendGroupPartitions(wanted, group.Partition{Topic: t.Topic}, t.Partitions)
 	}
 	all := req.Version >= 2 && req.Topics == nil
-	committed, err := s.Groups.FetchOffsets(ctx, req.Group, group.FetchRequest{Partitions: wanted, All: all, Stable: req.RequireStable})
+	committed, err := s.fetchAllowedOffsets(ctx, req.Group, group.FetchRequest{Partitions: wanted, All: all, Stable: req.RequireStable})
 	resp.ErrorCode = wireCode(err)
 	if err != nil && req.Version < 2 { // only partitions have error codes yet
 		for _, p := range wanted {
@@ -54,6 +55,29 @@ func (s *Server) offsetFetchOneGroup(ctx context.Context, req *kmsg.OffsetFetchR
 		}
 		resp.Topics = append(resp.Topics, result)
 	}
+}
+
+// fetchAllowedOffsets refuses the named partitions whose topics are denied, and leaves such topics out of a list of all.
+func (s *Server) fetchAllowedOffsets(ctx context.Context, id string, req group.FetchRequest) ([]group.Fetched, error) {
+	if err := may(ctx).group(id); err != nil {
+		return nil, err
+	}
+	var refused []group.Fetched
+	req.Partitions = slices.DeleteFunc(slices.Clone(req.Partitions), func(p group.Partition) bool {
+		err := s.mayUseOffset(ctx, p)
+		if err != nil {
+			refused = append(refused, group.Fetched{Partition: p, Position: group.NoPosition, Err: err})
+		}
+		return err != nil
+	})
+	fetched, err := s.Groups.FetchOffsets(ctx, id, req)
+	switch {
+	case err != nil:
+		return nil, err
+	case req.All:
+		return slices.DeleteFunc(fetched, func(f group.Fetched) bool { return !may(ctx).seesTopic(f.Topic) }), nil
+	}
+	return append(fetched, refused...), nil
 }
 
 func appendGroupPartitions(partitions []group.Partition, p group.Partition, indexes []int32) []group.Partition {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -34,9 +35,9 @@ type producedTopic struct {
 
 // produce serves Produce v3-13, without waiting for the outcome. Every write is
 // synced, so acks=1 and acks=all are the same.
-func (c *conn) produce(h header) error {
+func (c *conn) produce(ctx context.Context, h header) error {
 	p := &production{header: h}
-	frame, err := c.readProduce(p)
+	frame, err := c.readProduce(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -44,7 +45,7 @@ func (c *conn) produce(h header) error {
 	p.throttleMillis = c.server.throttle(&c.client, quota.Produce, int64(h.bodyBytes))
 	c.screen(p)
 	if p.version >= firstProduceThatEnlists && p.transactionalID != "" {
-		c.enlist(c.server.stopped, p)
+		c.enlist(ctx, p)
 	}
 	p.received = time.Now()
 	p.append = c.stream.Submit(c.ending, frame, p.writes, p.received)
@@ -66,11 +67,19 @@ func (c *conn) screen(p *production) {
 		if w.Err == nil {
 			w.Err = p.refusal(w.Batch)
 		}
+		if w.Err == nil && c.server.Guard.Enabled() && isTransactional(w.Batch) {
+			w.Err = c.client.transaction(p.transactionalID)
+		}
 		// A producer that wants no replies could be told only by losing its batch.
 		if w.Err == nil && p.acks != 0 && router.nudges(w.Topic, w.Partition) {
 			c.stream.Postpone(w, errNudged)
 		}
 	}
+}
+
+func isTransactional(data []byte) bool {
+	b, _, err := batch.Cut(data)
+	return err == nil && b.Transactional()
 }
 
 func (p *production) refusal(data []byte) error {
@@ -94,8 +103,7 @@ func (c *conn) answerProductions() {
 	send := func() {
 		if len(c.out) > 0 {
 			if err := c.write(c.out); err != nil {
-				c.end(err)
-				_ = c.socket.Close() // so that no later reply waits for the same client
+				c.cutOff(err) // so that no later reply waits for the same client
 			}
 		}
 		c.unanswered.Add(-held)

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -23,12 +24,12 @@ const (
 
 // readProduce returns the frame in which the request's batches lie. It decodes
 // by hand because kmsg would allocate for whatever count a large frame claims.
-func (c *conn) readProduce(p *production) (*log.Frame, error) {
+func (c *conn) readProduce(ctx context.Context, p *production) (*log.Frame, error) {
 	r := produceReader{conn: c, flexible: p.version >= firstFlexibleProduce, left: p.bodyBytes, streamed: p.bodyBytes > log.LargeFrameBytes}
 	if !r.streamed && r.takeFrame(r.left) {
 		r.err = c.readFull(r.room, bodyTimeout)
 	}
-	if r.decode(p); r.frame == nil {
+	if r.decode(ctx, p); r.frame == nil {
 		r.takeFrame(0)
 	}
 	if r.streamed {
@@ -56,7 +57,7 @@ type produceReader struct {
 	err                error
 }
 
-func (r *produceReader) decode(p *production) {
+func (r *produceReader) decode(ctx context.Context, p *production) {
 	c := r.conn
 	c.identify(r.span(max(0, int(r.int16()))))
 	if r.endStruct(); p.version >= 3 {
@@ -69,10 +70,10 @@ func (r *produceReader) decode(p *production) {
 		var found lookup
 		if p.version >= firstProduceWithTopicIDs {
 			t.id = topic.ID(r.fixed(len(t.id)))
-			found = c.server.lookUpID(c.server.stopped, t.id)
+			found = c.server.lookUpID(ctx, t.id)
 		} else {
 			t.name = string(r.stringBytes())
-			found = c.server.lookUp(c.server.stopped, t.name)
+			found = c.server.lookUp(ctx, t.name)
 		}
 		if t.partitions = r.length(); len(p.topics)+len(p.writes)+t.partitions > maxProducedPartitions {
 			r.fail("it names over %d partitions", maxProducedPartitions)
@@ -81,7 +82,7 @@ func (r *produceReader) decode(p *production) {
 		p.topics, p.writes = append(p.topics, t), slices.Grow(p.writes, min(t.partitions, r.left))
 		for i := 0; i < t.partitions && r.err == nil; i++ {
 			w := log.Write{Partition: r.int32()}
-			w.Topic, w.Err = found.with(c.server.stopped, w.Partition)
+			w.Topic, w.Err = found.with(ctx, w.Partition)
 			r.batch(&w)
 			p.writes = append(p.writes, w)
 			r.endStruct()

@@ -61,6 +61,9 @@ func (c *conn) readFull(p []byte, timeout time.Duration) error {
 				return err
 			}
 		}
+		if c.bulk != nil {
+			c.bulk.expected = len(p)
+		}
 		n, err := io.ReadFull(c.reader, p)
 		if p = p[n:]; stalled(err, int64(n)) {
 			return err

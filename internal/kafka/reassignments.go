@@ -15,6 +15,10 @@ import (
 func (s *Server) alterPartitionReassignments(ctx context.Context, req *kmsg.AlterPartitionAssignmentsRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.AlterPartitionAssignmentsResponse)
 	resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
+	if err := may(ctx).cluster(); err != nil {
+		resp.ErrorCode, resp.ErrorMessage = wireCode(err), wireMessage(err)
+		return resp
+	}
 	topics, router := s.currentTopics(ctx), s.routerOf(clientFrom(ctx))
 	racks := router.routes.Racks(router.client.Listener)
 	check := func(t *topic.Topic, p kmsg.AlterPartitionAssignmentsRequestTopicPartition) error {
@@ -46,6 +50,8 @@ func (s *Server) alterPartitionReassignments(ctx context.Context, req *kmsg.Alte
 }
 
 // listPartitionReassignments serves ListPartitionReassignments v0. None is ever under way.
-func (*Server) listPartitionReassignments(_ context.Context, req *kmsg.ListPartitionReassignmentsRequest) kmsg.Response {
-	return req.ResponseKind()
+func (*Server) listPartitionReassignments(ctx context.Context, req *kmsg.ListPartitionReassignmentsRequest) kmsg.Response {
+	resp, err := req.ResponseKind().(*kmsg.ListPartitionReassignmentsResponse), may(ctx).cluster()
+	resp.ErrorCode, resp.ErrorMessage = wireCode(err), wireMessage(err)
+	return resp
 }

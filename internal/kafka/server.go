@@ -15,10 +15,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/penstock-io/penstock/internal/auth"
+	"github.com/penstock-io/penstock/internal/auth/certs"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/periodic"
 	"github.com/penstock-io/penstock/internal/quota"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -37,9 +40,16 @@ type Config struct {
 	Groups           *group.Coordinator
 	Transactions     *txn.Coordinator
 	Quotas           *quota.Quotas
+	Guard            *auth.Guard
 	Store            store.Store
 	AutoCreateTopics bool
 	Logger           *slog.Logger
+
+	// TLS has the listeners that serve it, by name. They need Certs.
+	TLS   map[string]certs.ClientCert
+	Certs *certs.Keeper
+	// LoginTimeout is how long a new connection has for TLS and SASL; ten seconds when zero.
+	LoginTimeout time.Duration
 
 	// These are the group coordinator's settings, for DescribeConfigs to report.
 	InitialRebalanceDelay, OffsetRetention time.Duration
@@ -52,6 +62,7 @@ type Server struct {
 
 	apis           map[int16]api
 	sessions       *fetchSessions
+	logins         logins
 	damageReported atomic.Int64 // when, in Unix nanoseconds
 
 	draining context.Context // ends when no more requests are read, and no fetch waits
@@ -64,9 +75,16 @@ type Server struct {
 // New returns a server that is not yet listening.
 func New(c Config) *Server {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.LoginTimeout = cmp.Or(c.LoginTimeout, defaultLoginTimeout)
 	s := &Server{Config: c, apis: servedAPIs(), sessions: newFetchSessions(maxSessionsBytes)}
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	s.draining, s.drain = context.WithCancel(s.stopped)
+	if c.Guard.Enabled() {
+		s.logins.byConn = map[*conn]auth.Identity{}
+		s.running.Go(func() {
+			periodic.Run(s.draining, loginReviewInterval, c.Logger, "review the logins", s.endLapsedLogins)
+		})
+	}
 	return s
 }
 
@@ -109,7 +127,8 @@ type Traffic struct {
 // client is who sent a request. Only its connection's reader changes it.
 type client struct {
 	ID, Host string
-	User     string
+	access
+	sasl saslState
 	cluster.Audience
 	// localHost is the address at which the client reached this broker.
 	localHost  string

@@ -13,6 +13,10 @@ import (
 // syncGroup serves SyncGroup v0-5. It waits for the leader's assignment.
 func (s *Server) syncGroup(ctx context.Context, req *kmsg.SyncGroupRequest) kmsg.Response {
 	resp := req.ResponseKind().(*kmsg.SyncGroupResponse)
+	if err := may(ctx).group(req.Group); err != nil {
+		resp.ErrorCode = wireCode(err)
+		return resp
+	}
 	if req.Version >= 5 && (req.ProtocolType == nil || req.Protocol == nil) { // KIP-559
 		resp.ErrorCode = kerr.InconsistentGroupProtocol.Code
 		return resp

@@ -10,7 +10,7 @@ import (
 // A client that is over its quota is answered at once, and told how long to
 // wait. Its connection is not read for that long, in case it does not (KIP-219).
 
-func (c *client) charged() quota.Client { return quota.Client{User: c.User, ID: c.ID} }
+func (c *client) charged() quota.Client { return quota.Client{User: c.who.Principal.Name(), ID: c.ID} }
 
 // throttle charges a client for some bytes, and returns the throttle time for its reply.
 func (s *Server) throttle(c *client, kind quota.Kind, bytes int64) (millis int32) {

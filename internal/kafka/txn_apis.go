@@ -5,18 +5,19 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/txn"
 )
 
 var txnAPIs = []api{
-	serve(0, 5, (*Server).initProducerID),
-	serve(0, 3, (*Server).addPartitionsToTxn), // later versions are between Kafka's brokers
-	serve(0, 4, (*Server).addOffsetsToTxn),
-	serve(0, 5, (*Server).endTxn),
-	serve(0, 5, (*Server).txnOffsetCommit),
-	serve(0, 0, (*Server).describeProducers),
-	serve(0, 0, (*Server).describeTransactions),
-	serve(0, 2, (*Server).listTransactions),
+	serve(0, 5, (*Server).initProducerID, rule{acl.TransactionalID: acl.Write, acl.Cluster: acl.IdempotentWrite}),
+	serve(0, 3, (*Server).addPartitionsToTxn, rule{acl.TransactionalID: acl.Write, acl.Topic: acl.Write}), // later versions are between Kafka's brokers
+	serve(0, 4, (*Server).addOffsetsToTxn, rule{acl.TransactionalID: acl.Write, acl.Group: acl.Read}),
+	serve(0, 5, (*Server).endTxn, rule{acl.TransactionalID: acl.Write}),
+	serve(0, 5, (*Server).txnOffsetCommit, rule{acl.TransactionalID: acl.Write, acl.Group: acl.Read, acl.Topic: acl.Read}),
+	serve(0, 0, (*Server).describeProducers, rule{acl.Topic: acl.Read}),
+	serve(0, 0, (*Server).describeTransactions, rule{acl.TransactionalID: acl.Describe}),
+	serve(0, 2, (*Server).listTransactions, rule{acl.TransactionalID: acl.Describe}),
 }
 
 var txnCodes = []errorCode{

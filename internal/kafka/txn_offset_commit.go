@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -22,7 +23,10 @@ func (s *Server) txnOffsetCommit(ctx context.Context, req *kmsg.TxnOffsetCommitR
 		}
 	}
 	producer := txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}
-	errs := s.Transactions.CommitOffsets(ctx, req.TransactionalID, producer, req.Group, req.Version >= 5, commit)
+	denied := cmp.Or(may(ctx).transaction(req.TransactionalID), may(ctx).group(req.Group))
+	errs := s.commitAllowed(ctx, denied, commit, func(allowed group.CommitRequest) []error {
+		return s.Transactions.CommitOffsets(ctx, req.TransactionalID, producer, req.Group, req.Version >= 5, allowed)
+	})
 
 	resp := req.ResponseKind().(*kmsg.TxnOffsetCommitResponse)
 	for _, t := range req.Topics {

@@ -51,11 +51,19 @@ func (c *conn) write(buffers ...[]byte) error {
 	if c.out = c.out[:0]; cap(c.out) > maxKeptOutBytes {
 		c.out = nil
 	}
+	if c.bulk != nil {
+		return c.bulk.send(c.socket, buffers)
+	}
+	return writeAll(c.socket, buffers...)
+}
+
+// writeAll fails when the client has taken nothing for writeTimeout.
+func writeAll(socket net.Conn, buffers ...[]byte) error {
 	for rest := net.Buffers(buffers); len(rest) > 0; {
-		if err := c.socket.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
+		if err := socket.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 			return err
 		}
-		if n, err := rest.WriteTo(c.socket); stalled(err, n) {
+		if n, err := rest.WriteTo(socket); stalled(err, n) {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Principal is who a rule is about, as in "User:alice".
@@ -122,11 +123,17 @@ func (r Rule) Check() error {
 		return fmt.Errorf("%w: it needs one kind of resource and one operation", ErrInvalid)
 	case r.Name == "" || r.Host == "":
 		return fmt.Errorf("%w: it needs a resource's name and a host, which may each be %s", ErrInvalid, Any)
+	case !fits(r.Name) || !fits(string(r.Principal)) || !fits(r.Host):
+		return fmt.Errorf("%w: each of its names must be UTF-8, of at most %d bytes", ErrInvalid, maxNameBytes)
 	case r.Kind == Cluster && r.Name != TheCluster.Name:
 		return fmt.Errorf("%w: the cluster's name is %s", ErrInvalid, TheCluster.Name)
 	}
 	return nil
 }
+
+const maxNameBytes = 4096
+
+func fits(name string) bool { return len(name) <= maxNameBytes && utf8.ValidString(name) }
 
 // Covers reports whether a resource of the rule's kind with that name falls under it.
 func (r Rule) Covers(name string) bool {

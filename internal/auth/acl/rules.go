@@ -1,21 +1,28 @@
 package acl
 
-import (
-	"iter"
-	"slices"
-)
+import "slices"
 
 // Rules is a set of rules that never changes. With no rule that allows it, nothing is allowed.
 type Rules struct {
-	all         []Rule
-	byPrincipal map[Principal][]Rule
+	all     []Rule
+	byScope map[scope][]*Rule
+}
+
+// scope finds a principal's literal rules for one name. With no name it finds its others, which must each be tried.
+type scope struct {
+	who Principal
+	Resource
 }
 
 // NewRules takes over a list.
 func NewRules(all []Rule) *Rules {
-	rules := &Rules{all: all, byPrincipal: map[Principal][]Rule{}}
-	for _, r := range all {
-		rules.byPrincipal[r.Principal] = append(rules.byPrincipal[r.Principal], r)
+	rules := &Rules{all: all, byScope: map[scope][]*Rule{}}
+	for i, r := range all {
+		s := scope{r.Principal, r.Resource}
+		if r.Prefixed || r.Name == Any {
+			s.Name = ""
+		}
+		rules.byScope[s] = append(rules.byScope[s], &all[i])
 	}
 	return rules
 }
@@ -23,24 +30,19 @@ func NewRules(all []Rule) *Rules {
 // All returns every rule.
 func (rules *Rules) All() []Rule { return slices.Clone(rules.all) }
 
-func (rules *Rules) bearingOn(who Principal, host string, op Operation, kind Kind) iter.Seq[*Rule] {
-	return func(yield func(*Rule) bool) {
-		for _, some := range [][]Rule{rules.byPrincipal[who], rules.byPrincipal[Everyone]} {
-			for i := range some {
-				if r := &some[i]; r.Kind == kind && (r.Host == Any || r.Host == host) && r.concerns(op) && !yield(r) {
-					return
-				}
-			}
-		}
-	}
+func (r *Rule) bearsOn(host string, op Operation) bool {
+	return (r.Host == Any || r.Host == host) && r.concerns(op)
 }
 
 // Allow reports whether some rule allows an operation, and none denies it.
 func (rules *Rules) Allow(who Principal, host string, op Operation, on Resource) (allowed bool) {
-	for r := range rules.bearingOn(who, host, op, on.Kind) {
-		if r.Covers(on.Name) {
-			if allowed = true; r.Deny {
-				return false
+	broad := Resource{Kind: on.Kind}
+	for _, s := range [...]scope{{who, on}, {who, broad}, {Everyone, on}, {Everyone, broad}} {
+		for _, r := range rules.byScope[s] {
+			if r.bearsOn(host, op) && r.Covers(on.Name) {
+				if allowed = true; r.Deny {
+					return false
+				}
 			}
 		}
 	}
@@ -49,12 +51,16 @@ func (rules *Rules) Allow(who Principal, host string, op Operation, on Resource)
 
 // AllowSome reports whether there is any resource of a kind on which an operation is allowed.
 func (rules *Rules) AllowSome(who Principal, host string, op Operation, kind Kind) bool {
-	for r := range rules.bearingOn(who, host, op, kind) {
+	for i := range rules.all {
+		r := &rules.all[i]
+		if r.Deny || r.Kind != kind || r.Principal != who && r.Principal != Everyone || !r.bearsOn(host, op) {
+			continue
+		}
 		example := Resource{kind, r.Name}
 		if r.Prefixed || r.Name == Any {
 			example.Name += "\x00" // a name that no literal rule has
 		}
-		if !r.Deny && rules.Allow(who, host, op, example) {
+		if rules.Allow(who, host, op, example) {
 			return true
 		}
 	}
