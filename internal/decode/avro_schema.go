@@ -1,10 +1,7 @@
 package decode
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/avro"
@@ -93,51 +90,24 @@ var avroScalars = map[[2]string]avroType{
 
 var durationParts = []string{"months", "days", "milliseconds"}
 
-// avroCompiler links the types of one schema.
+// avroCompiler compiles each type of one schema once.
 type avroCompiler struct {
-	named   map[string]*avroType
-	pending []avroLink
+	schema *schema.Avro
+	types  map[*avro.SchemaNode]*avroType
 }
 
-// avroLink is a use of a name, which is bound once every name is known.
-type avroLink struct {
-	name, namespace string
-	target          **avroType
+func compileAvro(s *schema.Avro) *avroCodec {
+	c := avroCompiler{s, map[*avro.SchemaNode]*avroType{}}
+	return newAvroCodec(c.compile(s.Root))
 }
 
-func compileAvro(s *schema.Avro) (codec, error) {
-	c := avroCompiler{named: map[string]*avroType{}}
-	var root *avroType
-	c.compile(&root, s.Resolved.Root(), "")
-	for _, l := range c.pending {
-		if *l.target = cmp.Or(c.named[qualify(l.name, l.namespace)], c.named[strings.TrimPrefix(l.name, ".")]); *l.target == nil {
-			return nil, fmt.Errorf("%w: it has no type named %s", schema.ErrInvalid, l.name)
-		}
+func (c *avroCompiler) compile(n *avro.SchemaNode) *avroType {
+	if n = c.schema.Define(n); c.types[n] != nil {
+		return c.types[n]
 	}
-	return newAvroCodec(root), nil
-}
-
-func qualify(name, namespace string) string {
-	if namespace == "" || strings.Contains(name, ".") {
-		return name
-	}
-	return namespace + "." + name
-}
-
-func (c *avroCompiler) compile(target **avroType, n *avro.SchemaNode, namespace string) {
-	plain, known := avroScalars[[2]string{n.Type}]
-	if !known {
-		c.pending = append(c.pending, avroLink{n.Type, namespace, target})
-		return
-	}
-	t := new(withLogicalType(plain, n))
-	*target = t
+	t := new(withLogicalType(avroScalars[[2]string{n.Type}], n))
+	c.types[n], t.fixed, t.size = t, n.Type == "fixed", n.Size
 	t.scalar.ConnectName, _ = n.Props["connect.name"].(string)
-	if t.fixed, t.size = n.Type == "fixed", n.Size; t.fixed || t.kind == avroEnum || t.kind == avroRecord {
-		name := qualify(n.Name, n.Namespace)
-		c.named[name], namespace = t, name[:max(0, strings.LastIndex(name, "."))]
-	}
-	var inner []*avro.SchemaNode
 	switch t.kind {
 	case avroEnum:
 		for _, symbol := range n.Symbols {
@@ -145,25 +115,19 @@ func (c *avroCompiler) compile(target **avroType, n *avro.SchemaNode, namespace 
 		}
 	case avroRecord:
 		for i, f := range n.Fields {
-			t.names, t.keys, inner = append(t.names, f.Name), append(t.keys, quote(f.Name)+":"), append(inner, &n.Fields[i].Type)
+			t.names, t.keys = append(t.names, f.Name), append(t.keys, quote(f.Name)+":")
+			t.inner = append(t.inner, c.compile(&n.Fields[i].Type))
 		}
 	case avroUnion:
 		for i := range n.Branches {
-			inner = append(inner, &n.Branches[i])
+			t.inner = append(t.inner, c.compile(&n.Branches[i]))
 		}
 	case avroArray:
-		inner = append(inner, n.Items)
+		t.inner = append(t.inner, c.compile(n.Items))
 	case avroMap:
-		inner = append(inner, n.Values)
+		t.inner = append(t.inner, c.compile(n.Values))
 	}
-	if slices.Contains(inner, nil) { // a use of a type that is itself named "array" or "map"
-		c.pending = append(c.pending, avroLink{n.Type, namespace, target})
-		return
-	}
-	t.inner = make([]*avroType, len(inner))
-	for i, child := range inner {
-		c.compile(&t.inner[i], child, namespace)
-	}
+	return t
 }
 
 func withLogicalType(plain avroType, n *avro.SchemaNode) avroType {

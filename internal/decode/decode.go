@@ -84,7 +84,7 @@ func compile(source schema.Source) (codec, error) {
 	parsed, err := schema.Parse(source)
 	switch parsed := parsed.(type) {
 	case *schema.Avro:
-		return compileAvro(parsed)
+		return compileAvro(parsed), nil
 	case *schema.Protobuf:
 		return compileProto(parsed), nil
 	case *schema.JSON:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/catalog/catalogtest"
 	"github.com/penstock-io/penstock/internal/check"
@@ -27,7 +28,7 @@ type served struct {
 
 func serve(t *testing.T) served {
 	c := catalogtest.New(t)
-	server := httptest.NewServer(New(registry.New(c), slog.New(slog.NewTextHandler(t.Output(), nil))))
+	server := httptest.NewServer(New(registry.New(c), check.Must(auth.Open(t.Context(), auth.Config{Catalog: c})), slog.New(slog.NewTextHandler(t.Output(), nil))))
 	t.Cleanup(server.Close)
 	return served{check.Must(sr.NewClient(sr.URLs(server.URL + Prefix))), t, server.URL + Prefix, c}
 }

@@ -85,13 +85,6 @@ func (r *request) read(body any) error {
 	return nil
 }
 
-// entry reads a body that has a schema, for the path's subject.
-func (r *request) entry() (e registry.Entry, err error) {
-	err = r.read(&e)
-	e.Subject = r.subject()
-	return e, err
-}
-
 // page applies the offset and limit of a request. It never returns nil, which JSON would spell as null.
 func page[T any](r *request, items []T) []T {
 	offset, _ := strconv.Atoi(r.query.Get("offset"))

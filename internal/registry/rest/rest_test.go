@@ -206,7 +206,7 @@ func TestReplies(t *testing.T) {
 	}
 }
 
-// An authorizer goes by the table, so it must be true.
+// Only the routes that change nothing have the rules for reading.
 func TestRoutesDoWhatTheTableSays(t *testing.T) {
 	for _, route := range Routes {
 		s := serve(t)
@@ -225,7 +225,7 @@ func TestRoutesDoWhatTheTableSays(t *testing.T) {
 		}
 		reply := s.raw(route.Method, strings.NewReplacer("{subject}", "s", "{version}", "1", "{id}", "1", "{$}", "").Replace(route.Path), body)
 		wrote := check.Must(catalog.GetOne(t.Context(), s.catalog, "r/n")).Version != before
-		check.Equal(t, route.Method+" "+route.Path+" wrote, and said "+reply, wrote, route.Access == Write)
-		check.Equal(t, route.Path+" names a subject", strings.Contains(route.Path, "{subject}"), route.Scope == Subject)
+		check.Equal(t, route.Method+" "+route.Path+" wrote, and said "+reply, wrote, route.rule != anyUser && route.rule != describers)
+		check.Equal(t, route.Path+" names a subject and is open to any user", strings.Contains(route.Path, "{subject}") && route.rule == anyUser, false)
 	}
 }

@@ -46,15 +46,22 @@ func (a *api) schema(r *request) (any, error) {
 		return nil, err
 	}
 	e, err := a.registry.Schema(r.Context(), key)
+	if err == nil {
+		err = a.requireSchema(r, key, e.ID)
+	}
 	return a.present(r, e, err)
 }
 
 func (a *api) uses(r *request) ([]registry.Place, error) {
 	key, err := r.key()
+	if err == nil {
+		err = a.requireSchema(r, key, key.ID)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return a.registry.Uses(r.Context(), key.ID, r.visibility())
+	places, err := a.registry.Uses(r.Context(), key.ID, r.visibility())
+	return a.visible(r, places), err
 }
 
 func (a *api) schemaVersions(r *request) (any, error) {

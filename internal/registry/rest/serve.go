@@ -7,7 +7,9 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/registry"
 )
 
@@ -21,8 +23,12 @@ const (
 	errStore      registry.Code = 50001
 )
 
+// replyTimeout is how long a client has to take a reply.
+const replyTimeout = 2 * time.Minute
+
 type api struct {
 	registry *registry.Registry
+	guard    *auth.Guard
 	logger   *slog.Logger
 }
 
@@ -30,8 +36,8 @@ type api struct {
 type text string
 
 // New returns the handler for every path under Prefix.
-func New(r *registry.Registry, logger *slog.Logger) http.Handler {
-	a, mux := &api{r, logger}, http.NewServeMux()
+func New(r *registry.Registry, guard *auth.Guard, logger *slog.Logger) http.Handler {
+	a, mux := &api{r, guard, logger}, http.NewServeMux()
 	methods := map[string][]string{}
 	for _, route := range Routes {
 		methods[route.Path] = append(methods[route.Path], route.Method)
@@ -71,7 +77,10 @@ func Elsewhere(other *registry.Remote) http.Handler {
 
 func (a *api) serve(w http.ResponseWriter, r *http.Request, route Route) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-	body, err := route.handle(a, &request{Request: r, query: r.URL.Query()})
+	body, err := a.answer(&request{Request: r, query: r.URL.Query()}, route)
+	if errors.Is(err, auth.ErrDenied) {
+		err = errDenied.Errorf("%v", err)
+	}
 	if err == nil {
 		reply(w, r, http.StatusOK, body)
 		return
@@ -80,6 +89,17 @@ func (a *api) serve(w http.ResponseWriter, r *http.Request, route Route) {
 		a.logger.Error("cannot serve the registry", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
 	refuse(w, r, err)
+}
+
+func (a *api) answer(r *request, route Route) (any, error) {
+	if err := route.rule.check(a, r); err != nil {
+		return nil, err
+	}
+	body, err := route.handle(a, r)
+	if err == nil && route.rule.audited {
+		a.guard.Changed(r.caller(), "changed the schema registry", "method", r.Method, "path", r.URL.Path)
+	}
+	return body, err
 }
 
 func refuse(w http.ResponseWriter, r *http.Request, err error) {
@@ -100,6 +120,7 @@ func reply(w http.ResponseWriter, r *http.Request, status int, body any) {
 	}
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTimeout)) // a writer without deadlines has no socket to stall
 	w.WriteHeader(status)
 	// A write fails only if the client has gone.
 	if plain, ok := body.(text); ok {

@@ -10,7 +10,8 @@ import (
 
 // places lists versions by subjectPrefix, in which ":*:" stands for every context. There is only one.
 func (a *api) places(r *request) ([]registry.Place, error) {
-	return a.registry.Places(r.Context(), strings.TrimPrefix(r.query.Get("subjectPrefix"), ":*:"), r.visibility())
+	places, err := a.registry.Places(r.Context(), strings.TrimPrefix(r.query.Get("subjectPrefix"), ":*:"), r.visibility())
+	return a.visible(r, places), err
 }
 
 func (a *api) listSubjects(r *request) (any, error) {
@@ -62,7 +63,7 @@ func (a *api) referencedBy(r *request) (any, error) {
 }
 
 func (a *api) register(r *request) (any, error) {
-	e, err := r.entry()
+	e, err := a.entry(r)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (a *api) register(r *request) (any, error) {
 
 // importVersion is not in Confluent's API. With it, an import has no mode to set and then put back.
 func (a *api) importVersion(r *request) (any, error) {
-	e, err := r.entry()
+	e, err := a.entry(r)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (a *api) importVersion(r *request) (any, error) {
 }
 
 func (a *api) lookUp(r *request) (any, error) {
-	e, err := r.entry()
+	e, err := a.entry(r)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (a *api) test(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := r.entry()
+	e, err := a.entry(r)
 	if err != nil {
 		return nil, err
 	}

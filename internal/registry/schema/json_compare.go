@@ -5,85 +5,29 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 )
 
-// maxSteps bounds a comparison, since nested alternatives multiply.
-const maxSteps = 1_000_000
+var typesInOrder = sortedKeys(typeNames)
 
 // jsonComparison asks whether every document that is valid to the writer is
 // valid to the reader. Where it cannot tell, it says no. As in Confluent's
 // registry, a reader may require a property that has a default, and oneOf is
 // taken for anyOf.
 type jsonComparison struct {
-	// known has the answer for each pair. One being compared counts as fine, which ends cycles.
-	known    map[[2]*Node]*mismatch
-	order    [][2]*Node
+	memo[*Node]
 	patterns map[string]*regexp.Regexp
-	steps    int
-	depth    int
 }
-
-// mismatch is a problem, and the way to it.
-type mismatch struct {
-	step  string
-	inner *mismatch
-	text  string
-}
-
-func mismatchf(format string, args ...any) *mismatch {
-	return &mismatch{text: fmt.Sprintf(format, args...)}
-}
-
-func (m *mismatch) under(step string) *mismatch {
-	if m == nil {
-		return nil
-	}
-	return &mismatch{step: step, inner: m}
-}
-
-func (m *mismatch) String() string {
-	steps := []string{"#"}
-	for ; m.inner != nil; m = m.inner {
-		steps = append(steps, m.step)
-	}
-	return strings.Join(steps, "/") + ": " + m.text
-}
-
-var tooIntricate = mismatchf("the schemas are too intricate to compare; set the subject's compatibility to NONE")
 
 func (j *JSON) problems(writer Schema) []string {
-	c := jsonComparison{known: map[[2]*Node]*mismatch{}, patterns: map[string]*regexp.Regexp{}}
-	switch found := c.compare(j.Root, writer.(*JSON).Root); {
-	case c.steps > maxSteps:
-		return []string{tooIntricate.text}
-	case found != nil:
-		return []string{found.String()}
-	}
-	return nil
+	c := jsonComparison{patterns: map[string]*regexp.Regexp{}}
+	return c.report(c.compare(j.Root, writer.(*JSON).Root))
 }
 
 func (c *jsonComparison) compare(r, w *Node) *mismatch {
-	if c.steps++; c.steps > maxSteps || c.depth > 4*maxDepth {
-		return tooIntricate
+	if r == anything || w.Types == 0 {
+		return nil
 	}
-	pair := [2]*Node{r, w}
-	if found, ok := c.known[pair]; ok || r == anything || w.Types == 0 {
-		return found
-	}
-	assumed := len(c.order)
-	c.known[pair], c.order = nil, append(c.order, pair)
-	c.depth++
-	found := c.combinations(r, w)
-	c.depth--
-	if found != nil {
-		// What passed since may have rested on this pair passing.
-		for _, later := range c.order[assumed:] {
-			delete(c.known, later)
-		}
-		c.known[pair], c.order = found, c.order[:assumed]
-	}
-	return found
+	return c.once(r, w, c.combinations)
 }
 
 // combinations takes the reader apart into its own keywords, its allOf and its anyOf.
@@ -136,7 +80,7 @@ func (c *jsonComparison) anyReads(alternatives []*Node, w *Node) bool {
 // keywords compares all but allOf and anyOf.
 func (c *jsonComparison) keywords(r, w *Node) *mismatch {
 	c.steps += len(r.Names) + len(w.Names) + len(r.required) + len(w.values)
-	for _, name := range sortedKeys(typeNames) {
+	for _, name := range typesInOrder {
 		if typeNames[name]&w.Types&^r.Types != 0 {
 			return mismatchf("the writer allows the type %s, and the reader does not", name)
 		}

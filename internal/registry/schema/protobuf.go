@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/bufbuild/protocompile"
-	"github.com/bufbuild/protocompile/parser"
-	"github.com/bufbuild/protocompile/reporter"
 	"github.com/jhump/protoreflect/v2/protoprint"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
@@ -77,10 +74,16 @@ func parseProtobuf(source Source) (*Protobuf, error) {
 			texts[i.Name] = i.Text
 		}
 	}
-	texts[rootProto] = source.Text
+	root, err := readProto(rootProto, source.Text)
+	if err != nil {
+		return nil, err
+	}
 	compiler := protocompile.Compiler{
 		MaxParallelism: 1,
 		Resolver: protocompile.WithStandardImports(protocompile.ResolverFunc(func(path string) (protocompile.SearchResult, error) {
+			if path == rootProto {
+				return root, nil
+			}
 			if text, ok := texts[path]; ok {
 				return readProto(path, text)
 			}
@@ -130,86 +133,4 @@ func jsonName(field string) string {
 		}
 	}
 	return strings.Join(words, "")
-}
-
-// readProto checks the limits on a file before the compiler spends anything on it.
-func readProto(path, text string) (protocompile.SearchResult, error) {
-	if IsSerialized(text) {
-		file := new(descriptorpb.FileDescriptorProto)
-		data, err := base64.StdEncoding.DecodeString(text)
-		if err != nil || (proto.UnmarshalOptions{RecursionLimit: maxDepth}).Unmarshal(data, file) != nil {
-			return protocompile.SearchResult{}, errors.New("it is neither a .proto file nor a descriptor in base64")
-		}
-		file.Name = &path
-		eachMessage(file.MessageType, func(m *descriptorpb.DescriptorProto) {
-			for _, f := range m.Field {
-				f.JsonName = new(cmp.Or(f.GetJsonName(), jsonName(f.GetName()))) // the compiler expects it
-			}
-		})
-		return protocompile.SearchResult{Proto: file}, checkNames(file.MessageType, file.EnumType, len(file.GetPackage()))
-	}
-	if err := checkNesting(text); err != nil {
-		return protocompile.SearchResult{}, err
-	}
-	problems := reporter.NewHandler(nil)
-	syntax, err := parser.Parse(path, strings.NewReader(text), problems)
-	if err != nil {
-		return protocompile.SearchResult{}, err
-	}
-	unchecked, err := parser.ResultFromAST(syntax, false, problems)
-	if err != nil {
-		return protocompile.SearchResult{}, err
-	}
-	file := unchecked.FileDescriptorProto()
-	if err := checkNames(file.MessageType, file.EnumType, len(file.GetPackage())); err != nil {
-		return protocompile.SearchResult{}, err
-	}
-	if adoptMapEntries(file) {
-		return protocompile.SearchResult{Proto: file}, nil
-	}
-	return protocompile.SearchResult{AST: syntax}, nil
-}
-
-// checkNesting counts braces in comments and strings too, where they are balanced in any real file.
-func checkNesting(text string) error {
-	depth := 0
-	for _, c := range []byte(text) {
-		switch c {
-		case '{', '[', '<':
-			if depth++; depth > maxDepth {
-				return fmt.Errorf("it is nested over %d levels", maxDepth)
-			}
-		case '}', ']', '>':
-			depth = max(0, depth-1)
-		}
-	}
-	return nil
-}
-
-func checkNames(messages []*descriptorpb.DescriptorProto, enums []*descriptorpb.EnumDescriptorProto, scopeBytes int) error {
-	long := func(e *descriptorpb.EnumDescriptorProto) bool { return scopeBytes+len(e.GetName()) > maxNameBytes }
-	if scopeBytes > maxNameBytes || slices.ContainsFunc(enums, long) {
-		return fmt.Errorf("a full name has over %d bytes", maxNameBytes)
-	}
-	for _, m := range messages {
-		if err := checkNames(m.NestedType, m.EnumType, scopeBytes+1+len(m.GetName())); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// adoptMapEntries accepts what protoc would not: Confluent's Java serializer
-// spells a map as a list of messages that have "option map_entry = true".
-func adoptMapEntries(file *descriptorpb.FileDescriptorProto) (found bool) {
-	eachMessage(file.MessageType, func(m *descriptorpb.DescriptorProto) {
-		options := m.GetOptions().GetUninterpretedOption()
-		at := slices.IndexFunc(options, func(o *descriptorpb.UninterpretedOption) bool {
-			return len(o.Name) == 1 && o.Name[0].GetNamePart() == "map_entry" && o.GetIdentifierValue() == "true"
-		})
-		if at >= 0 {
-			m.Options.UninterpretedOption, m.Options.MapEntry, found = slices.Delete(options, at, at+1), new(true), true
-		}
-	})
-	return found
 }

@@ -36,6 +36,8 @@ const (
 // ErrInvalid means that a text is not a schema, or is past a limit.
 var ErrInvalid = errors.New("invalid schema")
 
+var errLongName = fmt.Errorf("a full name has over %d bytes", maxNameBytes)
+
 // Source is everything needed to parse a schema.
 type Source struct {
 	Format Format

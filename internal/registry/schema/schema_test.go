@@ -40,6 +40,10 @@ func TestCompatibility(t *testing.T) {
 		{"a promotion", FormatAvro, `"int"`, `"long"`, true, false},
 		{"another branch", FormatAvro, `["null","int"]`, `["null","int","string"]`, true, false},
 		{"a field renamed with an alias", FormatAvro, record(a), record(`{"name":"z","aliases":["a"],"type":"int"}`), true, false},
+		{"a map with a default", FormatAvro, record(a), record(a + `,{"name":"m","type":{"type":"map","values":"R"},"default":{}}`), true, true},
+		{"a wider decimal", FormatAvro, `{"type":"bytes","logicalType":"decimal","precision":9}`, `{"type":"bytes","logicalType":"decimal","precision":12}`, true, true},
+		{"a record renamed with an alias", FormatAvro, record(a), `["null",{"type":"record","name":"n.S","aliases":["R"],"fields":[]}]`, true, false},
+		{"another size", FormatAvro, `{"type":"fixed","name":"F","size":1}`, `{"type":"fixed","name":"F","size":2}`, false, false},
 		{"another symbol", FormatAvro, `{"type":"enum","name":"E","symbols":["A"]}`, `{"type":"enum","name":"E","symbols":["A","B"]}`, true, false},
 
 		{"a field added and one renamed", FormatProtobuf, message(`int32 a = 1;`), message(`int64 z = 1; string b = 2;`), true, true},
@@ -139,6 +143,8 @@ func TestInvalidSchemasAreRefused(t *testing.T) {
 		{FormatProtobuf, proto3(`import "default";`), "cycle"},
 		{FormatProtobuf, strings.Repeat("message A { ", 50_000), "nested over"},
 		{FormatProtobuf, proto3(`message ` + long + ` {}`), "full name"},
+		{FormatProtobuf, strings.Repeat("message A {/*}*/", 50_000), "nested over"},
+		{FormatProtobuf, message(strings.Repeat(`optional int32 a = 1;`, 30_000)), "over 4096 fields"},
 		{FormatProtobuf, `AAAA`, "base64"},
 		{FormatJSON, `{"type":"text"}`, "not a type"},
 		{FormatJSON, `{"properties":{"a":7}}`, "object or a boolean"},
@@ -154,12 +160,12 @@ func TestInvalidSchemasAreRefused(t *testing.T) {
 	}
 }
 
-// Each level has two of the next, so a comparison that unfolded them would take 2^60 steps.
+// Each level has two of the next, so a parse or a comparison that unfolded them would take 2^60 steps.
 func TestSharedTypesAreComparedOnce(t *testing.T) {
 	build := func(format Format, leaf string) Schema {
-		avro, definitions := record(`{"name":"v","type":"`+leaf+`"}`), `"d0":{"type":"`+leaf+`"}`
+		avro, definitions := record(`{"name":"v","type":["null","`+leaf+`"],"default":null}`), `"d0":{"type":"`+leaf+`"}`
 		for i, name := 1, "R"; i <= 60; i, name = i+1, fmt.Sprint("R", i) {
-			avro = fmt.Sprintf(`{"type":"record","name":"R%d","fields":[{"name":"a","type":%s},{"name":"b","type":%q}]}`, i, avro, name)
+			avro = fmt.Sprintf(`{"type":"record","name":"R%d","fields":[{"name":"a","type":%s,"default":{}},{"name":"b","type":%q,"default":{}}]}`, i, avro, name)
 			definitions += fmt.Sprintf(`,"d%d":{"anyOf":[{"type":"array","items":{"$ref":"#/$defs/d%d"}},{"type":"array","items":{"$ref":"#/$defs/d%[2]d"}}]}`, i, i-1)
 		}
 		if format == FormatAvro {
