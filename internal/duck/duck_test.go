@@ -38,8 +38,8 @@ func TestFilesAreCastToTheViewsTypes(t *testing.T) {
 	}, nil)
 	s := open(t.Context(), t, testLimits, View{Schema: "s", Name: "v", Columns: schema,
 		Files: []FileGroup{
-			{[]string{writeParquet(t, dir, "old", "SELECT 10::BIGINT AS price")}, []string{"price"}},
-			{[]string{writeParquet(t, dir, "new", `SELECT 0.25::DOUBLE AS price, 'x' AS "a ""note"""`)}, []string{"price", `a "note"`}},
+			{Paths: []string{writeParquet(t, dir, "old", "SELECT 10::BIGINT AS price")}, Columns: []string{"price"}},
+			{Paths: []string{writeParquet(t, dir, "new", `SELECT 0.25::DOUBLE AS price, 'x' AS "a ""note"""`)}, Columns: []string{"price", `a "note"`}},
 		},
 		Parts: []Part{repeated(batchOf(t, schema, `[{"price": 1.5}]`), 1)}})
 	expect(t, s, "FROM v", `10,null 0.25,"x" 1.5,null`)
@@ -57,7 +57,7 @@ func TestConfinement(t *testing.T) {
 		"SET memory_limit = '1TB'",
 		"SELECT 1; SELECT 2",
 	} {
-		s := open(t.Context(), t, testLimits, View{Schema: "s", Name: "v", Columns: numbers, Files: []FileGroup{{[]string{own}, []string{"n"}}}})
+		s := open(t.Context(), t, testLimits, View{Schema: "s", Name: "v", Columns: numbers, Files: []FileGroup{{Paths: []string{own}, Columns: []string{"n"}}}})
 		expect(t, s, "FROM v", "1")
 		if got, err := run(s, sql); err == nil {
 			t.Errorf("%s gave %s", sql, got)

@@ -44,6 +44,17 @@ func fillVector(vector api.Vector, values arrow.Array, from, to int) error {
 		fillFixed(vector, values.Values()[from:to])
 	case *array.Int64:
 		fillFixed(vector, values.Values()[from:to])
+	case *array.Float32:
+		fillFixed(vector, values.Values()[from:to])
+	case *array.Date32:
+		fillFixed(vector, values.Values()[from:to])
+	case *array.Time64:
+		fillFixed(vector, values.Values()[from:to])
+	case *array.FixedSizeBinary:
+		out := vectorData[int128](vector, to-from)
+		for i := range out {
+			out[i] = uuidOf(values.Value(from + i))
+		}
 	case *array.Float64:
 		fillFixed(vector, values.Values()[from:to])
 	case *array.Timestamp:
@@ -54,7 +65,7 @@ func fillVector(vector api.Vector, values arrow.Array, from, to int) error {
 		fillStrings(vector, values.ValueBytes(), values.ValueOffsets(), from, to)
 	case *array.Binary:
 		fillStrings(vector, values.ValueBytes(), values.ValueOffsets(), from, to)
-	case *array.List:
+	case array.ListLike:
 		if err := fillList(vector, values, from, to); err != nil {
 			return err
 		}
@@ -110,7 +121,7 @@ func fillStrings(vector api.Vector, data []byte, offsets []int32, from, to int) 
 	}
 }
 
-func fillList(vector api.Vector, values *array.List, from, to int) error {
+func fillList(vector api.Vector, values array.ListLike, from, to int) error {
 	first, _ := values.ValueOffsets(from)
 	_, last := values.ValueOffsets(to - 1)
 	out := vectorData[listEntry](vector, to-from)

@@ -1,6 +1,9 @@
 package duck
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // These types mirror the layouts that duckdb.h fixes for a vector's data, so
 // that a value is read or written without a cgo call.
@@ -29,6 +32,15 @@ type listEntry struct{ offset, length uint64 }
 
 // int128 is duckdb_hugeint and duckdb_uhugeint.
 type int128 struct{ low, high uint64 }
+
+// uuidOf flips the top bit, so that UUIDs compare as signed numbers.
+func uuidOf(bytes []byte) int128 {
+	return int128{binary.BigEndian.Uint64(bytes[8:]), binary.BigEndian.Uint64(bytes) ^ 1<<63}
+}
+
+func (n int128) uuid() []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, n.high^1<<63), n.low)
+}
 
 // interval is duckdb_interval.
 type interval struct {

@@ -40,7 +40,7 @@ func (src *source) guard(work func() error) (err error) {
 
 func (src *source) declare(info api.BindInfo) error {
 	for _, field := range src.view.Columns.Fields() {
-		logical, err := logicalType(field)
+		logical, err := logicalType(field, true)
 		if err != nil {
 			return err
 		}

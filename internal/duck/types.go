@@ -13,69 +13,85 @@ type Column struct {
 	Name, Type string
 }
 
-// jsonAlias marks a VARCHAR as JSON, both in DuckDB and under the key "sql" of an Arrow field's metadata.
-const jsonAlias = "JSON"
-
-// wideDecimalDigits is the least precision that DuckDB stores in 128 bits, as Arrow does.
-const wideDecimalDigits = 19
+const (
+	// jsonAlias marks a VARCHAR as JSON.
+	jsonAlias = "JSON"
+	// sqlKey is the key of an Arrow field's metadata that has its SQL type, where the Arrow type does not imply it.
+	sqlKey = "sql"
+	// wideDecimalDigits is a precision that DuckDB stores in 128 bits, as Arrow does every one.
+	wideDecimalDigits = 38
+)
 
 var plainTypes = map[arrow.Type]api.Type{
-	arrow.BOOL:    api.TypeBoolean,
-	arrow.INT32:   api.TypeInteger,
-	arrow.INT64:   api.TypeBigInt,
-	arrow.FLOAT64: api.TypeDouble,
-	arrow.STRING:  api.TypeVarchar,
-	arrow.BINARY:  api.TypeBlob,
+	arrow.BOOL:              api.TypeBoolean,
+	arrow.INT32:             api.TypeInteger,
+	arrow.INT64:             api.TypeBigInt,
+	arrow.FLOAT32:           api.TypeFloat,
+	arrow.FLOAT64:           api.TypeDouble,
+	arrow.DATE32:            api.TypeDate,
+	arrow.TIME64:            api.TypeTime,
+	arrow.STRING:            api.TypeVarchar,
+	arrow.BINARY:            api.TypeBlob,
+	arrow.FIXED_SIZE_BINARY: api.TypeUUID,
 }
 
-// logicalType returns DuckDB's type for field. The caller destroys it.
-func logicalType(field arrow.Field) (api.LogicalType, error) {
+// logicalType returns DuckDB's type for field, or if wide is set the one whose
+// layout is Arrow's. The caller destroys it.
+func logicalType(field arrow.Field, wide bool) (api.LogicalType, error) {
 	if id, ok := plainTypes[field.Type.ID()]; ok {
 		logical := api.CreateLogicalType(id)
-		if alias, _ := field.Metadata.GetValue("sql"); alias == jsonAlias {
+		if alias, _ := field.Metadata.GetValue(sqlKey); alias == jsonAlias {
 			api.LogicalTypeSetAlias(logical, jsonAlias)
 		}
 		return logical, nil
 	}
 	switch t := field.Type.(type) {
 	case *arrow.TimestampType:
-		if t.Unit == arrow.Microsecond && t.TimeZone != "" {
+		switch {
+		case t.Unit == arrow.Microsecond && t.TimeZone != "":
 			return api.CreateLogicalType(api.TypeTimestampTZ), nil
+		case t.Unit == arrow.Microsecond:
+			return api.CreateLogicalType(api.TypeTimestamp), nil
+		case t.Unit == arrow.Nanosecond && t.TimeZone == "":
+			return api.CreateLogicalType(api.TypeTimestampNS), nil
 		}
 	case *arrow.Decimal128Type:
-		if t.Precision >= wideDecimalDigits {
-			return api.CreateDecimalType(uint8(t.Precision), uint8(t.Scale)), nil
+		if wide {
+			return api.CreateDecimalType(wideDecimalDigits, uint8(t.Scale)), nil
 		}
+		return api.CreateDecimalType(uint8(t.Precision), uint8(t.Scale)), nil
 	case *arrow.ListType:
-		element, err := logicalType(t.ElemField())
-		if err != nil {
-			return api.LogicalType{}, err
-		}
-		defer api.DestroyLogicalType(&element)
-		return api.CreateListType(element), nil
+		return nestedType(t.Fields(), wide, func(of []api.LogicalType, _ []string) api.LogicalType { return api.CreateListType(of[0]) })
+	case *arrow.MapType:
+		entry := []arrow.Field{t.KeyField(), t.ItemField()}
+		return nestedType(entry, wide, func(of []api.LogicalType, _ []string) api.LogicalType { return api.CreateMapType(of[0], of[1]) })
 	case *arrow.StructType:
-		return structType(t.Fields())
+		return nestedType(t.Fields(), wide, api.CreateStructType)
 	}
 	return api.LogicalType{}, fmt.Errorf("column %s: Arrow type %s is not supported", field.Name, field.Type)
 }
 
-func structType(fields []arrow.Field) (api.LogicalType, error) {
+func nestedType(fields []arrow.Field, wide bool, create func([]api.LogicalType, []string) api.LogicalType) (api.LogicalType, error) {
 	types, names := make([]api.LogicalType, len(fields)), make([]string, len(fields))
 	for i, field := range fields {
 		var err error
-		if types[i], err = logicalType(field); err != nil {
+		if types[i], err = logicalType(field, wide); err != nil {
 			return api.LogicalType{}, err
 		}
 		defer api.DestroyLogicalType(&types[i])
 		names[i] = field.Name
 	}
-	return api.CreateStructType(types, names), nil
+	return create(types, names), nil
 }
 
 func describeFields(fields []arrow.Field) ([]Column, error) {
 	columns := make([]Column, len(fields))
 	for i, field := range fields {
-		logical, err := logicalType(field)
+		if name, found := field.Metadata.GetValue(sqlKey); found {
+			columns[i] = Column{field.Name, name}
+			continue
+		}
+		logical, err := logicalType(field, false)
 		if err != nil {
 			return nil, err
 		}

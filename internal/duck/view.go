@@ -1,9 +1,11 @@
 package duck
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,6 +19,8 @@ type View struct {
 	Parts        []Part
 	// PartRows estimates the rows in all the parts, for the planner. Zero means unknown.
 	PartRows int64
+	// Hidden, unless nil, is a view of one column. The files' rows that have any of its values there are left out.
+	Hidden *View
 	// Outline, in place of all the above, makes an empty view that is only there to be listed.
 	Outline []Column
 }
@@ -26,6 +30,8 @@ type View struct {
 type FileGroup struct {
 	Paths   []string
 	Columns []string
+	// Computed has SQL, over the files' columns, to take the place of some of the view's.
+	Computed map[string]string
 }
 
 // Part yields the given columns, in that order, in batches of at most
@@ -50,15 +56,23 @@ func (s *Session) viewBody(v View) (string, error) {
 	for _, group := range v.Files {
 		if len(group.Paths) > 0 {
 			selects = append(selects, fmt.Sprintf("SELECT %s FROM read_parquet(%s, hive_partitioning = false)",
-				castList(columns, group.Columns), textList(group.Paths)))
+				castList(columns, group.value()), textList(group.Paths)))
 		}
+	}
+	if v.Hidden != nil && len(selects) > 0 {
+		hidden, err := s.viewBody(*v.Hidden)
+		if err != nil {
+			return "", err
+		}
+		selects = []string{fmt.Sprintf("SELECT kept.* FROM (%s) kept ANTI JOIN (%s) hidden ON kept.%[3]s = hidden.%[3]s",
+			strings.Join(selects, " UNION ALL "), hidden, QuoteName(v.Hidden.Columns.Field(0).Name))}
 	}
 	if len(v.Parts) > 0 {
 		function, err := s.register(v)
 		if err != nil {
 			return "", err
 		}
-		selects = append(selects, "SELECT * FROM "+function+"()")
+		selects = append(selects, fmt.Sprintf("SELECT %s FROM %s()", castList(columns, QuoteName), function))
 	}
 	if len(selects) == 0 {
 		return emptyBody(columns), nil
@@ -66,21 +80,25 @@ func (s *Session) viewBody(v View) (string, error) {
 	return strings.Join(selects, " UNION ALL "), nil
 }
 
-func emptyBody(columns []Column) string { return "SELECT " + castList(columns, nil) + " WHERE false" }
-
-// castList selects every column with its type, as NULL unless it is among held.
-func castList(columns []Column, held []string) string {
-	values := make(map[string]string, len(held))
-	for _, name := range held {
+// value returns a function that spells what the group has for a column.
+func (g FileGroup) value() func(name string) string {
+	values := make(map[string]string, len(g.Columns))
+	for _, name := range g.Columns {
 		values[name] = QuoteName(name)
 	}
+	maps.Copy(values, g.Computed)
+	return func(name string) string { return cmp.Or(values[name], "NULL") }
+}
+
+func emptyBody(columns []Column) string {
+	return "SELECT " + castList(columns, FileGroup{}.value()) + " WHERE false"
+}
+
+// castList selects every column with its type.
+func castList(columns []Column, value func(name string) string) string {
 	items := make([]string, len(columns))
 	for i, c := range columns {
-		value, ok := values[c.Name]
-		if !ok {
-			value = "NULL"
-		}
-		items[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", value, c.Type, QuoteName(c.Name))
+		items[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", value(c.Name), c.Type, QuoteName(c.Name))
 	}
 	return strings.Join(items, ", ")
 }

@@ -77,10 +77,10 @@ func TestConcatenatingKeepsEveryRow(t *testing.T) {
 	})
 }
 
-func TestCopyingWidensAndPads(t *testing.T) {
+func TestCopyingPads(t *testing.T) {
 	old := []string{`{"d":-3,"w":-9223372036854775808,"ds":[1,null],"ws":[-2]}`, `{}`}
 	narrow := infer(column.Schema{}, old...)
-	wide := infer(narrow, `{"d":0.5,"w":9223372036854775808,"ds":[0.5],"ws":[9223372036854775808],"s":"x","l":[true]}`)
+	wide := infer(narrow, `{"s":"x","l":[true]}`)
 	copied := createFile(t, func(out io.Writer) error {
 		w := parquetfile.NewWriter(out, wide.Columns())
 		return errors.Join(parquetfile.Read(t.Context(), writeFile(t, narrow, old...), w.Write), w.Close())
@@ -128,20 +128,6 @@ func TestDictionariesKeepEveryValue(t *testing.T) {
 	check.Equal(t, "n has a dictionary", chunk.HasDictionaryPage(), true)
 	stats := check.Must(chunk.Statistics()).(*metadata.Int64Statistics)
 	check.Equal(t, "its least, greatest and nulls", [3]int64{stats.Min(), stats.Max(), stats.NullCount()}, [3]int64{-1, 0, 7400})
-}
-
-func TestADictionaryGivesWayToNarrowerRows(t *testing.T) {
-	whole, fractions := slices.Repeat(each("1"), 20), slices.Repeat(each("0.5"), 20)
-	narrow := infer(column.Schema{}, whole...)
-	wide := infer(narrow, fractions...)
-	paths := map[bool]string{true: writeFile(t, narrow, whole...), false: writeFile(t, wide, fractions...)}
-	for first := range paths {
-		copied := createFile(t, func(out io.Writer) error {
-			w := parquetfile.NewWriter(out, wide.Columns())
-			return errors.Join(parquetfile.Read(t.Context(), paths[first], w.Write), parquetfile.Read(t.Context(), paths[!first], w.Write), w.Close())
-		})
-		check.Same(t, "rows", readFile(t, copied), append(readFile(t, paths[first]), readFile(t, paths[!first])...))
-	}
 }
 
 func TestAColumnMayBeNullForAWholeRowGroup(t *testing.T) {

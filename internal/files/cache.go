@@ -76,7 +76,7 @@ func openCache(cfg Config) (*cache, error) {
 	}
 	if cfg.Store.Sealed() {
 		c.inMemory, c.limitBytes = true, cmp.Or(cfg.CacheBytes, defaultMemoryCacheBytes)
-		return c, nil
+		return c, removeCopies(cfg.CacheDir)
 	}
 	if directory, is := cfg.Store.(store.Directory); is {
 		c.folder = directory.Path(places[Table].folder)

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 )
 
 const (
@@ -31,6 +34,20 @@ func (c *cache) pathInMemory(ctx context.Context, e *entry, f File) (string, err
 		e.memory = file
 	}
 	return pathOfOpen(e.memory), nil
+}
+
+// removeCopies clears a folder of the plain copies that a broker left there before it moved to a sealed store.
+func removeCopies(folder string) error {
+	found, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, file := range found {
+		if _, ours := Table.parseName(strings.TrimSuffix(file.Name(), partialSuffix)); ours {
+			err = errors.Join(err, os.Remove(filepath.Join(folder, file.Name())))
+		}
+	}
+	return err
 }
 
 func pathOfOpen(file *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", file.Fd()) }

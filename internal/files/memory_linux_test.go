@@ -2,6 +2,7 @@ package files
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 func TestCopiesOfSealedFilesStayInBoundedMemory(t *testing.T) {
 	g, folder := newGround(t), t.TempDir()
+	check.OK(t, os.WriteFile(filepath.Join(folder, ID{Writer: 7}.String()+".parquet"), []byte("from a plain cluster"), 0o600))
 	keys := check.Must(seal.ParseKeys("keys", strings.Repeat("ab", 32)))
 	b := &caching{broker: g.start(func(cfg *Config) {
 		cfg.Store, cfg.CacheDir, cfg.CacheBytes = keys.Store(g.store), folder, int64(2*len(content))

@@ -4,6 +4,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -20,11 +21,18 @@ type Throttle interface {
 	Admit(ctx context.Context, t *topic.Topic, bytes int) error
 }
 
+// Inspector refuses the batches that a table of their topic would not take.
+type Inspector interface {
+	// Inspect returns an error that wraps batch.ErrInvalid for such a batch. Any other may pass.
+	Inspect(ctx context.Context, t *topic.Topic, b batch.Batch) error
+}
+
 // Ingest is safe for concurrent use.
 type Ingest struct {
-	Log      *log.Log
-	Files    *files.Manager
-	Throttle Throttle // optional
+	Log       *log.Log
+	Files     *files.Manager
+	Throttle  Throttle  // optional
+	Inspector Inspector // optional
 }
 
 // Stream is one producer's appends, in order. It is for one goroutine at a time.
@@ -58,7 +66,7 @@ func (s *Stream) Submit(ctx context.Context, frame *log.Frame, writes []log.Writ
 	for i := range writes {
 		w := &writes[i]
 		if w.Err == nil {
-			w.Err = s.check(w, now.UnixMilli())
+			w.Err = s.check(ctx, w, now.UnixMilli())
 		}
 		if w.Err == nil {
 			w.Err = s.recompress(frame, w, &rebuilt)
@@ -81,7 +89,7 @@ func (s *Stream) Submit(ctx context.Context, frame *log.Frame, writes []log.Writ
 	return submitted
 }
 
-func (s *Stream) check(w *log.Write, nowMs int64) (err error) {
+func (s *Stream) check(ctx context.Context, w *log.Write, nowMs int64) (err error) {
 	if !w.Topic.HasPartition(w.Partition) {
 		return fmt.Errorf("%w: %s has no partition %d", topic.ErrUnknown, w.Topic.Name, w.Partition)
 	}
@@ -91,6 +99,14 @@ func (s *Stream) check(w *log.Write, nowMs int64) (err error) {
 	if err := s.ingest.Files.Room(); err != nil {
 		s.Postpone(w, err)
 		return err
+	}
+	if inspector := s.ingest.Inspector; inspector != nil && !w.Exact {
+		if err := inspector.Inspect(ctx, w.Topic, w.Batch); errors.Is(err, batch.ErrInvalid) {
+			return err
+		} else if err != nil {
+			s.Postpone(w, fmt.Errorf("%w: %w", log.ErrStorage, err))
+			return w.Err
+		}
 	}
 	w.Follows = s.follows(w, w.Batch.Origin())
 	if w.Topic.Settings.LogAppendTime && !w.Exact {

@@ -3,6 +3,7 @@ package query
 import (
 	"encoding/json"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -30,6 +31,8 @@ var (
 	integerTypes = []string{"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
 	timeTypes    = []string{"TIMESTAMP WITH TIME ZONE", "TIMESTAMP", "DATE", "VARCHAR"}
 )
+
+var decimalArguments = regexp.MustCompile(`\(\d+,\d+\)$`)
 
 // clockWordsAreSafe holds for the outermost SELECT, if it uses none as an alias.
 // In a subquery they could be an outer table's columns.
@@ -85,19 +88,27 @@ func (c constants) steady(expression node) bool {
 // has one of types. A failure is left for the query itself to report; TRY keeps
 // it from aborting the transaction.
 func (c constants) evaluate(expression node, conversion string, types []string) (int64, bool) {
+	return parseBound(c.text(expression, conversion, types))
+}
+
+// text is evaluate for any result. It is empty for a failure.
+func (c constants) text(expression node, conversion string, types []string) string {
 	attempt := node{"class": "OPERATOR", "type": "OPERATOR_TRY", "children": []node{expression}}
 	sql, err := unparse(c.session, node{
 		"type": "SELECT_NODE", "select_list": []node{attempt}, "from_table": node{"type": "EMPTY"},
 		"cte_map": node{}, "aggregate_handling": "STANDARD_HANDLING",
 	})
 	if err != nil {
-		return 0, false
+		return ""
 	}
 	values, err := c.session.Values("SELECT typeof(v), TRY(" + conversion + ") FROM (" + sql + ") AS t(v)")
-	if err != nil || !slices.Contains(types, values[0]) {
-		return 0, false
+	if err != nil {
+		return ""
 	}
-	return parseBound(values[1])
+	if name := decimalArguments.ReplaceAllString(values[0], ""); !slices.Contains(types, name) {
+		return ""
+	}
+	return values[1]
 }
 
 // parseBound refuses numbers so large that adding to them could overflow.

@@ -1,4 +1,4 @@
-// Package query answers SQL over topics and their tables.
+// Package query answers SQL over topics and their tables, and changes tables' rows.
 //
 // A query is parsed and checked against allow-lists before anything runs. The
 // topics and tables that it names are then captured from one catalog snapshot,
@@ -51,6 +51,8 @@ type Config struct {
 	Topics  *topic.Registry
 	Log     *log.Log
 	Tables  *table.Tables
+	// Authorize, unless nil, decides what each statement may name.
+	Authorize Authorizer
 	// MemoryBytes limits each query. Zero means DefaultMemoryBytes.
 	MemoryBytes int64
 	// Timeout limits each query, from its arrival to its last row. Zero means DefaultTimeout.
@@ -163,8 +165,5 @@ func (e *Engine) sessionLimits() duck.Limits {
 	return limits
 }
 
-// Settle makes the catalog's description of a table, if there is one of that
-// name, list the columns that a query would see now.
-func (e *Engine) Settle(ctx context.Context, tableName string) error {
-	return e.config.Tables.Settle(ctx, tableName)
-}
+// Tables returns the tables that the engine reads.
+func (e *Engine) Tables() *table.Tables { return e.config.Tables }

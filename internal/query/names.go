@@ -25,27 +25,41 @@ type relation struct{ schema, name string }
 // directory is everything that a query can name.
 type directory struct {
 	topics map[string]*topic.Topic
-	all    []relation // the tables and then the topics, by name
+	tables map[string]*topic.Topic // the topic of each
+	all    []relation              // the tables and then the topics, by name
 }
 
 // directory reads the names afresh, so that a topic just made through another broker is found.
 func (e *Engine) directory(ctx context.Context) (*directory, error) {
-	if err := e.config.Topics.Refresh(ctx); err != nil {
-		return nil, fmt.Errorf("list the topics: %w", err)
-	}
-	tables, err := table.Names(ctx, e.config.Catalog)
+	tables, err := table.Entries(ctx, e.config.Catalog)
 	if err != nil {
 		return nil, fmt.Errorf("list the tables: %w", err)
 	}
-	d := &directory{topics: map[string]*topic.Topic{}}
-	for _, name := range tables {
-		d.all = append(d.all, relation{tablesSchema, name})
+	if err := e.config.Topics.Refresh(ctx); err != nil {
+		return nil, fmt.Errorf("list the topics: %w", err)
 	}
-	for _, t := range e.config.Topics.All() {
-		d.topics[t.Name] = t
+	topics := slices.DeleteFunc(e.config.Topics.All(), func(t *topic.Topic) bool { return e.authorize(ctx, t.Name, List) != nil })
+	d, byID := &directory{topics: map[string]*topic.Topic{}, tables: map[string]*topic.Topic{}}, map[topic.ID]*topic.Topic{}
+	for _, t := range topics {
+		d.topics[t.Name], byID[t.ID] = t, t
+	}
+	for _, entry := range tables {
+		if source := byID[entry.Topic]; source != nil {
+			d.tables[entry.Name], d.all = source, append(d.all, relation{tablesSchema, entry.Name})
+		}
+	}
+	for _, t := range topics {
 		d.all = append(d.all, relation{topicsSchema, t.Name})
 	}
 	return d, nil
+}
+
+// topicOf returns the name of the topic that a relation is, or is a table of.
+func (d *directory) topicOf(r relation) string {
+	if r.schema == tablesSchema {
+		return d.tables[r.name].Name
+	}
+	return r.name
 }
 
 // resolve finds what a name means. An exact match wins; otherwise case is
@@ -87,13 +101,23 @@ func (d *directory) unknown(schema, name string) error {
 		return refuse(ErrUnknownTable, "there is no topic %s; SHOW TABLES lists the topics and tables", sqlName(name))
 	}
 	if topics := d.candidates(topicsSchema, name); len(topics) == 1 {
-		return NoTable(topics[0])
+		var others []string
+		for _, r := range d.all {
+			if r.schema == tablesSchema && d.topicOf(r) == topics[0] {
+				others = append(others, r.name)
+			}
+		}
+		return NoTable(topics[0], others)
 	}
 	return refuse(ErrUnknownTable, "there is no table %s; SHOW TABLES lists the topics and tables", sqlName(name))
 }
 
-// NoTable is the ErrUnknownTable for a topic that exists and has no table. It says how to make one.
-func NoTable(topicName string) error {
+// NoTable is the ErrUnknownTable for a topic that exists and has no table of its own
+// name. It gives the names of its other tables, or says how to make one.
+func NoTable(topicName string, others []string) error {
+	if len(others) > 0 {
+		return refuse(ErrUnknownTable, "topic %s has no table of the same name; its tables are %s", topicName, strings.Join(others, ", "))
+	}
 	return refuse(ErrUnknownTable, "topic %[1]s has no table; read its messages from topics.%[2]s, or make one with: "+
 		"penstock topic alter %[1]s -c table.format=json", topicName, sqlName(topicName))
 }
@@ -122,9 +146,12 @@ func (e *Engine) outlines(ctx context.Context, d *directory, placed placement) (
 	}
 	var views []duck.View
 	for _, info := range tables {
+		if source := d.tables[info.Name]; source == nil || source.Name != info.Topic {
+			continue
+		}
 		view := duck.View{Schema: tablesSchema, Name: info.Name}
-		for _, column := range info.Columns {
-			view.Outline = append(view.Outline, duck.Column{Name: column.Name, Type: column.Type})
+		for _, column := range info.Schema.Columns() {
+			view.Outline = append(view.Outline, duck.Column{Name: column.Name, Type: column.Type.String()})
 		}
 		views = append(views, view)
 	}

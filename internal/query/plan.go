@@ -6,12 +6,22 @@ import (
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/expand/column"
+	"github.com/penstock-io/penstock/internal/query/dml"
 	"github.com/penstock-io/penstock/internal/table"
+	"github.com/penstock-io/penstock/internal/table/filter"
 )
 
-// plan is a checked statement and the views that it needs.
+// plan readies a session for one statement.
 type plan struct {
-	sql      string
+	engine  *Engine
+	ctx     context.Context
+	session *duck.Session
+
+	names    *directory
+	placed   placement
+	inputs   map[relation]*input
+	changing relation // the table that the statement changes, if any
 	views    []duck.View
 	snapshot *table.Snapshot // nil if the statement reads no table or topic
 }
@@ -24,9 +34,14 @@ func (p *plan) release() {
 
 // input is a table or a topic that a statement reads.
 type input struct {
-	relation
 	viewSchema string
-	windows    []window // of a topic: one for each mention
+	mentions   []mention
+}
+
+// mention is a reference and the statement that it is in.
+type mention struct {
+	stmt *statement
+	reference
 }
 
 // placement gives each relation the schema of its view. DuckDB ignores case, so
@@ -41,114 +56,133 @@ func (p placement) place(r relation) string {
 	return r.schema
 }
 
-// plan fills in p, which the caller releases even after an error.
-func (e *Engine) plan(ctx context.Context, session *duck.Session, sql string, p *plan) error {
-	stmt, err := parse(session, sql)
+// prepare confines the session, and returns the query whose rows answer sql.
+// The caller releases the plan even after an error.
+func (p *plan) prepare(sql string) (_ string, err error) {
+	p.placed, p.inputs = placement{}, map[relation]*input{}
+	if p.names, err = p.engine.directory(p.ctx); err != nil {
+		return "", err
+	}
+	if change, err := dml.Parse(sql); err != nil {
+		return "", refuse(ErrInvalid, "Parser Error: %v", err)
+	} else if change != nil {
+		return p.change(change)
+	}
+	stmt, lists, err := p.check(sql)
 	if err != nil {
-		return err
+		return "", err
+	}
+	if from := stmt.root.child("from_table"); from.kind() == "SHOW_REF" && from.text("table_name") == showTables {
+		stmt.sql, lists = p.names.listing(), false
+	}
+	return stmt.explain + stmt.sql, p.confine(lists)
+}
+
+// check returns a query if it is allowed, having noted what it reads.
+func (p *plan) check(sql string) (_ *statement, lists bool, _ error) {
+	stmt, err := parse(p.session, sql)
+	if err != nil {
+		return nil, false, err
 	}
 	used, err := inspect(stmt.root)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	dir, err := e.directory(ctx)
-	if err != nil {
-		return err
-	}
-	if from := stmt.root.child("from_table"); from.kind() == "SHOW_REF" && from.text("table_name") == showTables {
-		p.sql = stmt.explain + dir.listing()
-		return nil
-	}
-	placed := placement{}
-	inputs, err := bind(session, stmt, used.references, dir, placed)
-	if err != nil {
-		return err
-	}
-	p.sql = stmt.explain + stmt.sql
-	if used.lists {
-		if p.views, err = e.outlines(ctx, dir, placed); err != nil {
-			return err
-		}
-	}
-	if len(inputs) == 0 {
-		return nil
-	}
-	return e.capture(ctx, inputs, dir, p)
+	return stmt, used.lists, p.bind(stmt, used.references)
 }
 
 // bind resolves a statement's references. It rewrites the statement only if a
 // view has had to go in another schema.
-func bind(session *duck.Session, stmt *statement, references []reference, dir *directory, placed placement) (map[relation]*input, error) {
-	inputs, moved := map[relation]*input{}, false
+func (p *plan) bind(stmt *statement, references []reference) (err error) {
+	moved := false
 	for _, ref := range references {
-		r, err := dir.resolve(ref.table.text("schema_name"), ref.table.text("table_name"))
+		r, err := p.names.resolve(ref.table.text("schema_name"), ref.table.text("table_name"))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		in := inputs[r]
+		in := p.inputs[r]
 		if in == nil {
-			in = &input{relation: r, viewSchema: placed.place(r)}
-			inputs[r] = in
+			if err := p.engine.authorize(p.ctx, p.names.topicOf(r), Read); err != nil {
+				return err
+			}
+			in = &input{viewSchema: p.placed.place(r)}
+			p.inputs[r] = in
 		}
-		if r.schema == topicsSchema {
-			in.windows = append(in.windows, prune(session, stmt, ref)...)
-		}
-		if in.viewSchema != r.schema {
+		if in.mentions = append(in.mentions, mention{stmt, ref}); in.viewSchema != r.schema {
 			ref.table["schema_name"], moved = in.viewSchema, true
 		}
 	}
-	var err error
 	if moved {
-		stmt.sql, err = unparse(session, stmt.root)
+		stmt.sql, err = unparse(p.session, stmt.root)
 	}
-	return inputs, err
+	return err
 }
 
-// capture adds a view of each input to p, all as of one moment.
-func (e *Engine) capture(ctx context.Context, inputs map[relation]*input, dir *directory, p *plan) error {
-	var tableNames []string
-	for r := range inputs {
+// confine gives the session a view of each input, and if lists is set an outline of all else.
+func (p *plan) confine(lists bool) (err error) {
+	if p.views, err = p.capture(); err == nil && lists {
+		var outlines []duck.View
+		outlines, err = p.engine.outlines(p.ctx, p.names, p.placed)
+		p.views = append(p.views, outlines...)
+	}
+	if err != nil {
+		return err
+	}
+	return p.session.Confine(tablesSchema, p.views)
+}
+
+// capture returns a view of each input, all as of one moment.
+func (p *plan) capture() (all []duck.View, err error) {
+	if len(p.inputs) == 0 {
+		return nil, nil
+	}
+	var requests []table.Request
+	windows, views := map[relation][]window{}, map[relation]duck.View{}
+	for r, in := range p.inputs {
 		if r.schema == tablesSchema {
-			tableNames = append(tableNames, r.name)
+			requests = append(requests, table.Request{Name: r.name, Filter: p.filter(in), FilesOnly: r == p.changing})
+			continue
+		}
+		windows[r] = nil
+		for _, m := range in.mentions {
+			windows[r] = append(windows[r], prune(p.session, m.stmt, m.reference)...)
 		}
 	}
-	views := map[relation]duck.View{}
-	var err error
-	p.snapshot, err = e.config.Tables.Snapshot(ctx, tableNames, func(reader catalog.Reader) (err error) {
-		for r, in := range inputs {
-			if r.schema != topicsSchema {
-				continue
-			}
-			if views[r], err = e.topicView(ctx, reader, dir.topics[r.name], in.windows); err != nil {
+	p.snapshot, err = p.engine.config.Tables.Snapshot(p.ctx, requests, func(reader catalog.Reader) (err error) {
+		for r := range windows {
+			if views[r], err = p.engine.topicView(p.ctx, reader, p.names.topics[r.name], windows[r]); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for name, source := range p.snapshot.Sources {
-		views[relation{tablesSchema, name}] = tableView(source)
+		// What was authorized is the table of one topic, and not any that takes its name.
+		if source.Topic == p.names.tables[name].ID {
+			views[relation{tablesSchema, name}] = source.View
+		}
 	}
-	for r, in := range inputs {
+	for r, in := range p.inputs {
 		view, ok := views[r]
 		if !ok {
-			return refuse(ErrUnknownTable, "table %s has just been dropped", sqlName(r.name))
+			return nil, refuse(ErrUnknownTable, "table %s has just been dropped", sqlName(r.name))
 		}
 		view.Schema, view.Name = in.viewSchema, r.name
-		p.views = append(p.views, view)
+		all = append(all, view)
 	}
-	return nil
+	return all, nil
 }
 
-func tableView(source *table.Source) duck.View {
-	view := duck.View{Columns: source.Schema}
-	for _, group := range source.Files {
-		view.Files = append(view.Files, duck.FileGroup{Paths: group.Paths, Columns: group.Columns})
+// filter wants the files of a table that any mention of it needs.
+func (p *plan) filter(in *input) func([]column.Column) filter.Filter {
+	return func(columns []column.Column) filter.Filter {
+		each := make([]filter.Filter, len(in.mentions))
+		for i, m := range in.mentions {
+			each[i] = filterFiles(p.session, m, columns)
+		}
+		return filter.Or(each...)
 	}
-	for _, part := range source.Tail {
-		view.Parts = append(view.Parts, part)
-	}
-	return view
 }

@@ -16,15 +16,23 @@ type pruner struct {
 
 // prune returns windows that hold every record that a mention of a topic needs.
 func prune(session *duck.Session, stmt *statement, ref reference) []window {
-	// Renamed columns may swap meanings, and a sample is drawn before the clause applies.
-	if len(ref.table.list("column_name_alias")) > 0 || ref.table["sample"] != nil || ref.owner["sample"] != nil {
+	p, ok := newPruner(session, stmt, ref)
+	if !ok {
 		return []window{everything}
 	}
-	p := pruner{
+	return p.accepted(ref.owner.child("where_clause"))
+}
+
+// newPruner reports whether the WHERE clause of a mention's SELECT can limit what it reads.
+func newPruner(session *duck.Session, stmt *statement, ref reference) (pruner, bool) {
+	// Renamed columns may swap meanings, and a sample is drawn before the clause applies.
+	if len(ref.table.list("column_name_alias")) > 0 || ref.table["sample"] != nil || ref.owner["sample"] != nil {
+		return pruner{}, false
+	}
+	return pruner{
 		tableName: fold(cmp.Or(ref.table.text("alias"), ref.table.text("table_name"))),
 		constants: constants{session: session, clockWords: clockWordsAreSafe(stmt, ref)},
-	}
-	return p.accepted(ref.owner.child("where_clause"))
+	}, true
 }
 
 // mirrored gives each comparison that bounds a column with its sides swapped.
@@ -98,14 +106,8 @@ func (p *pruner) between(condition node) []window {
 // the expressions that it is compared with. It returns no values unless it
 // knows them all, because one operand can change the type that all are compared in.
 func (p *pruner) operands(column node, expressions []any) (int, []span) {
-	names := columnNames(column)
-	if len(names) == 2 && names[0] == p.tableName {
-		names = names[1:]
-	}
-	if len(names) != 1 {
-		return 0, nil
-	}
-	index := slices.Index(boundingColumns, names[0])
+	name, _ := p.columnName(column)
+	index := slices.Index(boundingColumns, name)
 	if index < 0 {
 		return 0, nil
 	}
@@ -117,6 +119,18 @@ func (p *pruner) operands(column node, expressions []any) (int, []span) {
 		}
 	}
 	return index, values
+}
+
+// columnName returns the folded name that expression would have as a column of the table.
+func (p *pruner) columnName(expression node) (string, bool) {
+	names := columnNames(expression)
+	if len(names) == 2 && names[0] == p.tableName {
+		names = names[1:]
+	}
+	if len(names) != 1 {
+		return "", false
+	}
+	return names[0], true
 }
 
 // boundingColumns names the dimensions of a window.

@@ -62,7 +62,7 @@ func (r *Result) start(sql string) error {
 		return r.ctx.Err()
 	}
 	// The session's scans read the snapshot, so the session must end first.
-	var p plan
+	p := &plan{engine: e, ctx: r.ctx}
 	r.onClose(p.release)
 	r.limits = e.sessionLimits()
 	session, err := duck.Open(r.ctx, r.limits)
@@ -70,13 +70,11 @@ func (r *Result) start(sql string) error {
 		return err
 	}
 	r.onClose(session.Close)
-	if err := e.plan(r.ctx, session, sql, &p); err != nil {
+	p.session = session
+	if sql, err = p.prepare(sql); err != nil {
 		return err
 	}
-	if err := session.Confine(tablesSchema, p.views); err != nil {
-		return err
-	}
-	if r.Rows, err = session.Query(p.sql); err != nil {
+	if r.Rows, err = session.Query(sql); err != nil {
 		return err
 	}
 	r.onClose(r.Rows.Close)

@@ -68,6 +68,6 @@ func TestTablesOnS3(t *testing.T) {
 
 	cramped.expectError("SELECT n FROM t", files.ErrCacheTooSmall, "raise the server's --cache")
 	cramped.expect("SELECT count(*) FROM topics.t", "9")
-	check.OK(t, cramped.engine.Settle(t.Context(), "t"))
+	check.OK(t, check.Must(cramped.engine.config.Tables.Describe(t.Context(), "t")).Failure)
 	check.Equal(t, "copies in a cache that is too small", cramped.cachedFiles(), 0)
 }

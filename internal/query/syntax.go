@@ -66,7 +66,7 @@ func parse(session *duck.Session, sql string) (*statement, error) {
 	case parsed.text("error_type") == "parser":
 		return nil, refuse(ErrInvalid, "Parser Error: %s", parsed.text("error_message"))
 	case parsed["error"] == true:
-		return nil, refuse(ErrNotAllowed, "only one SELECT, DESCRIBE, SUMMARIZE, SHOW TABLES or EXPLAIN is allowed, "+
+		return nil, refuse(ErrNotAllowed, "only one SELECT, DESCRIBE, SUMMARIZE, SHOW TABLES, EXPLAIN, UPDATE, DELETE or MERGE is allowed, "+
 			"and a PIVOT must list its values, as in ON day IN ('Mon', 'Tue')")
 	case len(statements) == 0:
 		return nil, refuse(ErrInvalid, "the query is empty")

@@ -47,20 +47,26 @@ func TestDeletedRecordsLeaveTheTopicButNotItsTable(t *testing.T) {
 	f.expect("SELECT count(*) FROM t", "3")
 }
 
-// planned returns how many records a query's plan would scan.
-func (f *fixture) planned(sql string) (records int64) {
+// viewOf returns the first view that a query would read.
+func (f *fixture) viewOf(sql string) duck.View {
 	f.t.Helper()
 	session, err := duck.Open(f.t.Context(), f.engine.sessionLimits())
 	if err != nil {
 		f.t.Fatal(err)
 	}
 	defer session.Close()
-	var p plan
-	defer p.release()
-	if err := f.engine.plan(f.t.Context(), session, sql, &p); err != nil {
+	p := plan{engine: f.engine, ctx: f.t.Context(), session: session}
+	f.t.Cleanup(p.release)
+	if _, err := p.prepare(sql); err != nil {
 		f.t.Fatalf("%s: %v", sql, err)
 	}
-	for _, part := range p.views[0].Parts {
+	return p.views[0]
+}
+
+// planned returns how many records a query's plan would scan.
+func (f *fixture) planned(sql string) (records int64) {
+	f.t.Helper()
+	for _, part := range f.viewOf(sql).Parts {
 		for rows, err := range part(f.t.Context(), []int{offsetColumn}) {
 			if err != nil {
 				f.t.Fatal(err)

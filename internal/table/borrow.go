@@ -10,6 +10,7 @@ import (
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/store"
+	"github.com/penstock-io/penstock/internal/table/data"
 )
 
 // parallelFetches bounds the files that one query or merge downloads or checks at once.
@@ -19,10 +20,10 @@ const parallelFetches = 8
 type locator func(*files.Loan, context.Context, files.File) (string, error)
 
 // borrow returns the paths of files whose checksums are good. The caller returns the loan.
-func (t *Tables) borrow(ctx context.Context, wanted []dataFile, locate locator) (*files.Loan, map[files.ID]string, error) {
+func (t *Tables) borrow(ctx context.Context, wanted []data.File, locate locator) (*files.Loan, map[files.ID]string, error) {
 	stored := make([]files.File, len(wanted))
 	for i, f := range wanted {
-		stored[i] = f.File
+		stored[i] = f.Stored
 	}
 	loan, err := t.Files.Borrow(ctx, stored)
 	if err != nil {
@@ -33,9 +34,9 @@ func (t *Tables) borrow(ctx context.Context, wanted []dataFile, locate locator) 
 	fetches.SetLimit(parallelFetches)
 	for i, f := range wanted {
 		fetches.Go(func() (err error) {
-			found[i], err = locate(loan, ctx, f.File)
+			found[i], err = locate(loan, ctx, f.Stored)
 			if errors.Is(err, codec.ErrDamaged) || errors.Is(err, store.ErrNotFound) {
-				err = fmt.Errorf("%w; restore the file, which has %d rows, or unset and set table.format to rebuild the table from what its topic still has", err, f.Rows)
+				err = fmt.Errorf("%w; restore the file, which has %d rows, or use `penstock table rebuild` to make the table again from what its topic still has", err, f.Rows)
 			}
 			return err
 		})

@@ -109,7 +109,7 @@ func (f *fixture) alter(name, value string) {
 }
 
 func (f *fixture) snapshot() (*Snapshot, error) {
-	return f.tables.Snapshot(f.t.Context(), []string{events}, nil)
+	return f.tables.Snapshot(f.t.Context(), []Request{{Name: events}}, nil)
 }
 
 // verify requires that a query would see every message exactly once.
@@ -144,13 +144,13 @@ func (f *fixture) read(source *Source) map[string]string {
 		}
 		return nil
 	}
-	for _, group := range source.Files {
+	for _, group := range source.View.Files {
 		for _, path := range group.Paths {
 			check.OK(f.t, parquetfile.Read(f.t.Context(), path, add))
 		}
 	}
-	columns := slices.Concat(source.Schema.FieldIndices("n"), []int{1, 0})
-	for _, part := range source.Tail {
+	columns := slices.Concat(source.View.Columns.FieldIndices("n"), []int{1, 0})
+	for _, part := range source.View.Parts {
 		for rows, err := range part(f.t.Context(), columns) {
 			check.OK(f.t, err)
 			check.OK(f.t, add(rows))
@@ -180,8 +180,12 @@ func (f *fixture) state() (s state, t tail) {
 // writeOut moves about that many bytes of the tail into a file.
 func (f *fixture) writeOut(bytes int64) error {
 	s, t := f.state()
-	_, err := f.tables.keeper(events).writeOut(f.t.Context(), s.ID, t.ends(), bytes)
+	_, err := f.tables.keeper(events).writeOut(f.t.Context(), demand{id: s.ID, target: t.ends(), inputBytes: bytes})
 	return err
+}
+
+func (f *fixture) merge() (bool, error) {
+	return f.tables.tidy(f.t.Context(), events, false, time.Now())
 }
 
 // addFiles writes out that many files of a few rows each.

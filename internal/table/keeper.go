@@ -3,10 +3,12 @@ package table
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/expand"
 )
 
 // maxBackoff is how many times the wait after a failure doubles, and the file to write halves.
@@ -22,24 +24,31 @@ type keeper struct {
 	writing  chan struct{} // holds a token during a write-out
 	throttle throttle
 	settled  settledMark
+	gate     gate
 
 	behind    atomic.Bool // the tail is due to be written out
-	newFiles  atomic.Bool // there may be something to merge
+	untidy    atomic.Bool // there may be files to merge or rewrite
+	quiet     atomic.Bool // the table has had no new rows for a while
 	tailBytes atomic.Int64
+	failure   atomic.Pointer[error] // of the last write-out that was due
+
+	mu       sync.Mutex
+	encoding Encoding
+	decoding expand.Format // of encoding
 
 	// Only run uses these.
-	id         tableID
-	target     offsets   // where the write-outs under way will stop
-	emptyAt    time.Time // no row in the tail is much older
-	lastRows   int64
-	failures   int
-	lowOnSpace bool
+	id               tableID
+	target           offsets   // where the write-outs under way will stop
+	emptyAt          time.Time // no row in the tail is much older
+	lastRows         int64
+	seen             catalog.Version // of the state
+	seenAt, tidiedAt time.Time
+	failures         int
+	lowOnSpace       bool
 }
 
 func newKeeper(t *Tables, name string) *keeper {
-	k := &keeper{tables: t, name: name, wakeUp: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
-	k.newFiles.Store(k.leads())
-	return k
+	return &keeper{tables: t, name: name, wakeUp: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
 }
 
 func (k *keeper) leads() bool { return k.tables.Leads("table " + k.name) }
@@ -58,16 +67,18 @@ func (k *keeper) run(ctx context.Context) {
 		wait, err := k.step(ctx)
 		wakeUp := k.wakeUp
 		switch {
-		case ctx.Err() != nil || errors.Is(err, errNoTable):
+		case ctx.Err() != nil || errors.Is(err, ErrUnknown):
 			return
 		case err != nil:
 			if k.failures++; k.failures == 1 {
 				k.tables.Logger.Error("cannot write out a table; its messages stay in the log", "table", k.name, "error", err)
 			}
+			k.failure.Store(&err)
 			k.throttle.lift()
 			wait, wakeUp = k.tables.tick()/2<<min(k.failures, maxBackoff), nil
 		case k.failures > 0:
 			k.failures = 0
+			k.failure.Store(nil)
 			k.tables.Logger.Info("a table that was failing has recovered", "table", k.name)
 		}
 		if !sleep(ctx, wait, wakeUp) {
@@ -93,16 +104,20 @@ func (k *keeper) step(ctx context.Context) (time.Duration, error) {
 	if s.ID != k.id || rows == 0 {
 		k.id, k.target, k.emptyAt = s.ID, nil, now
 	}
-	if s.Backfill != nil || k.failures > 0 {
+	k.notice(s, rows, now)
+	if s.Backfill != nil || s.Paused || k.failures > 0 {
 		k.throttle.lift()
 	} else {
 		k.throttle.measure(t, k.tables.backlogBytes())
 	}
 
-	behind := k.aim(s, t, now)
+	behind := !s.Paused && k.aim(s, t, now)
 	if k.behind.Store(behind); behind {
 		// A smaller file may still fit on a disk that is nearly full.
-		_, err := k.writeOut(ctx, s.ID, k.target, k.tables.fileInputBytes()>>min(k.failures, maxBackoff))
+		_, err := k.writeOut(ctx, demand{id: s.ID, target: k.target, inputBytes: k.tables.fileInputBytes() >> min(k.failures, maxBackoff)})
+		if errors.Is(err, ErrPaused) {
+			return 0, nil
+		}
 		return 0, err
 	}
 
@@ -114,6 +129,20 @@ func (k *keeper) step(ctx context.Context) (time.Duration, error) {
 		wait = min(wait, max(k.emptyAt.Add(k.tables.TailAge).Sub(now), k.tables.tick()))
 	}
 	return wait, nil
+}
+
+// notice asks for the table to be tidied when it has changed, by whichever
+// broker, and now and then besides, since rows expire and tables fall quiet.
+func (k *keeper) notice(s state, tailRows int64, now time.Time) {
+	if s.version != k.seen {
+		k.seen, k.seenAt, k.tidiedAt = s.version, now, time.Time{}
+		k.gate.notice(s.version)
+	}
+	k.quiet.Store(tailRows == 0 && now.Sub(k.seenAt) >= k.tables.TailAge)
+	if k.leads() && now.Sub(k.tidiedAt) >= k.tables.TailAge {
+		k.tidiedAt = now
+		k.untidy.Store(true)
+	}
 }
 
 // aim sets the target, and reports whether the files are short of it. Finishing

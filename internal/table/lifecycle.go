@@ -2,72 +2,123 @@ package table
 
 import (
 	"context"
-	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/penstock-io/penstock/internal/catalog"
-	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/expand/column"
 	"github.com/penstock-io/penstock/internal/files"
-	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
 // purgeFiles is how many files of a dropped table one commit releases.
 const purgeFiles = 256
 
-func hasTable(t *topic.Topic) bool { return t != nil && t.Settings.TableFormat != "" }
-
-// followTopic is the topic.Observer that makes and drops a topic's table.
-func followTopic(ctx context.Context, r catalog.Reader, before, after *topic.Topic, b *catalog.Batch) error {
-	switch {
-	case hasTable(after) && !hasTable(before):
-		return create(ctx, r, after, b)
-	case hasTable(before) && !hasTable(after):
-		return drop(ctx, r, before.Name, b)
+// Create makes a table.
+func (t *Tables) Create(ctx context.Context, spec Spec) error {
+	if err := topic.CheckName(spec.Name); err != nil {
+		return refuse(ErrInvalid, "a table is named as a topic is: %v", err)
 	}
-	return nil
-}
-
-// create starts a table at the first message that its topic still has.
-func create(ctx context.Context, r catalog.Reader, source *topic.Topic, b *catalog.Batch) error {
-	bounds, err := log.ReadBounds(ctx, r, source)
+	listed, err := t.Topics.Get(ctx, spec.Topic)
 	if err != nil {
 		return err
 	}
-	s := state{ID: tableID(rand.Text()), Name: source.Name, Topic: source.ID}
-	for _, partition := range bounds {
-		start := position{partition.Start, partition.Appended}
-		if partition.Start < partition.End {
-			start.Appended -= partition.Bytes
+	d, err := spec.define(listed)
+	if err == nil {
+		err = t.check(d)
+	}
+	if err != nil {
+		return invalid(err)
+	}
+	return t.define(ctx, spec.Name, func(s stage) error {
+		source, err := s.topic(ctx, listed.ID)
+		if err != nil {
+			return err
 		}
-		s.Written = append(s.Written, start)
-		s.Backfill = append(s.Backfill, partition.End)
-	}
-	b.Put(s.ID.schemaKey(), codec.Marshal(format, column.Schema{}))
-	return s.save(ctx, r, b)
+		return s.create(ctx, state{Name: spec.Name}, source, d, spec.FromNow)
+	})
 }
 
-// save adds the state, and the hold that goes with it, to b.
-func (s state) save(ctx context.Context, r catalog.Reader, b *catalog.Batch) error {
-	if offsetsOf(s.Written).reach(s.Backfill) {
-		s.Backfill = nil
-	}
-	b.Check(stateKey(s.Name), s.version)
-	b.Put(stateKey(s.Name), codec.Marshal(format, s))
-	return log.SetHold(ctx, r, b, s.Topic, s.ID.holdName(), s.held())
-}
-
-// drop ends a table, and leaves its files for purge.
-func drop(ctx context.Context, r catalog.Reader, name string, b *catalog.Batch) error {
-	s, err := readState(ctx, r, name)
+// Drop ends a table. For one that its topic's table.format made, it unsets that.
+func (t *Tables) Drop(ctx context.Context, name string) error {
+	found, err := readState(ctx, t.Catalog, name)
 	if err != nil {
 		return err
 	}
-	b.Check(stateKey(name), s.version)
-	b.Delete(stateKey(name))
-	b.Delete(s.ID.schemaKey())
-	b.Put(s.ID.droppedKey(), codec.Marshal(format, s.ID))
-	return log.DropHold(ctx, r, b, s.Topic, s.ID.holdName())
+	if found.OfConfig {
+		if _, err := t.Topics.Alter(ctx, found.Topic, topic.Alteration{Edits: []topic.Edit{{Name: topic.TableFormatConfig}}}); err != nil {
+			return err
+		}
+		return t.roster.refresh(ctx, t.Catalog)
+	}
+	return t.define(ctx, name, func(s stage) error { return s.drop(ctx, name) })
+}
+
+// Rebuild replaces a table's rows with those of the messages that its topic
+// still has. Columns that were not declared are found afresh, with new ids.
+func (t *Tables) Rebuild(ctx context.Context, name string) error {
+	return t.define(ctx, name, func(s stage) error {
+		old, d, err := readTable(ctx, s, name)
+		if err != nil {
+			return err
+		}
+		source, err := s.topic(ctx, old.Topic)
+		if err == nil {
+			err = s.drop(ctx, name)
+		}
+		if err != nil {
+			return err
+		}
+		d.Schema = d.Schema.Next(slices.DeleteFunc(d.Schema.Fields, func(c column.Column) bool { return c.Origin != column.Declared }))
+		return s.create(ctx, state{Name: name, OfConfig: old.OfConfig}, source, d, false)
+	})
+}
+
+// define commits a change to what tables there are, or to the one of that name.
+func (t *Tables) define(ctx context.Context, name string, change func(stage) error) error {
+	_, err := t.Files.Update(ctx, []string{stateKey(name), rosterKey}, func(r catalog.Reader, c *files.Change) error {
+		return change(stage{r, &c.Batch})
+	})
+	if err != nil {
+		return err
+	}
+	t.keeper(name).wake()
+	return t.roster.refresh(ctx, t.Catalog)
+}
+
+// followTopic is the topic.Observer that keeps a table for each table.format, and none for a deleted topic.
+func (t *Tables) followTopic(ctx context.Context, r catalog.Reader, before, after *topic.Topic, b *catalog.Batch) error {
+	s := stage{r, b}
+	if after == nil {
+		return s.dropAll(ctx, before.ID)
+	}
+	if formatOf(before) == formatOf(after) {
+		return nil
+	}
+	if formatOf(before) != "" {
+		if err := s.drop(ctx, before.Name); err != nil || formatOf(after) == "" {
+			return err
+		}
+	}
+	d, err := Spec{}.define(after)
+	if err == nil {
+		err = invalid(t.check(d))
+	}
+	if err == nil {
+		err = s.create(ctx, state{Name: after.Name, OfConfig: true}, after, d, false)
+	}
+	if errors.Is(err, ErrExists) || errors.Is(err, ErrInvalid) {
+		return fmt.Errorf("%w: %s cannot make a table: %w", topic.ErrInvalidConfig, topic.TableFormatConfig, err)
+	}
+	return err
+}
+
+func formatOf(t *topic.Topic) string {
+	if t == nil {
+		return ""
+	}
+	return t.Settings.TableFormat
 }
 
 // purge releases the files of dropped tables.
@@ -75,7 +126,7 @@ func (t *Tables) purge(ctx context.Context) error {
 	for e, err := range catalog.Walk(ctx, t.Catalog, catalog.Prefix(droppedPrefix)) {
 		var id tableID
 		if err == nil {
-			err = decode(e, &id)
+			err = unmarshal(e, &id)
 		}
 		for more := true; more && err == nil; {
 			more, err = t.purgeSome(ctx, id)
@@ -90,11 +141,14 @@ func (t *Tables) purge(ctx context.Context) error {
 func (t *Tables) purgeSome(ctx context.Context, id tableID) (more bool, err error) {
 	_, err = t.Files.Update(ctx, []string{id.droppedKey()}, func(r catalog.Reader, c *files.Change) error {
 		some, err := readFiles(ctx, r, id, purgeFiles)
-		for _, f := range some {
-			f.remove(c)
-		}
 		if more = len(some) == purgeFiles; !more {
 			c.Delete(id.droppedKey())
+		}
+		if err != nil {
+			return err
+		}
+		if err = removeFiles(ctx, r, c, id, some); errors.Is(err, errOvertaken) {
+			return catalog.ErrConflict
 		}
 		return err
 	})

@@ -62,8 +62,8 @@ func TestDroppingLeavesNothing(t *testing.T) {
 			snapshot.Close()
 
 			f.open(eager())
-			check.Eventually(t, "no key is left", func() bool {
-				return len(check.Must(f.Catalog.Scan(t.Context(), catalog.Prefix("x/")))) == 0
+			check.Eventually(t, "only the roster's key is left", func() bool {
+				return len(check.Must(f.Catalog.Scan(t.Context(), catalog.Prefix("x/")))) == 1
 			})
 			f.retain()
 			check.Equal(t, "files", f.storedFiles(), 0)
@@ -86,6 +86,6 @@ func TestATableDoesNotInheritFromItsNamesake(t *testing.T) {
 	f.verify()
 	check.OK(t, f.tables.purge(t.Context()))
 	check.Equal(t, "files", f.storedFiles(), 1)
-	check.Equal(t, "columns", len(f.info().Columns), 8)
+	check.Equal(t, "columns", len(f.info().Schema.Columns()), 8)
 	f.verify()
 }

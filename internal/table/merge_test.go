@@ -1,10 +1,8 @@
 package table
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,26 +12,9 @@ import (
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/store"
+	"github.com/penstock-io/penstock/internal/table/data"
 	"github.com/penstock-io/penstock/internal/topic"
 )
-
-func TestChooseMerge(t *testing.T) {
-	sized := func(count int, size int64) []dataFile {
-		return slices.Repeat([]dataFile{{File: files.File{Size: size}}}, count)
-	}
-	for _, tc := range []struct {
-		name      string
-		all, want []dataFile
-	}{
-		{"tiers do not mix", slices.Concat(sized(7, 1<<10), sized(7, 512<<10), sized(31, 2<<20)), nil},
-		{"a full tier is merged alone", slices.Concat(sized(4, 1<<10), sized(3, 512<<10), sized(5, 1<<10)), sized(8, 1<<10)},
-		{"larger files wait for more", sized(40, 2<<20), sized(32, 2<<20)},
-		{"many rows make a small file large", slices.Repeat([]dataFile{{Rows: 100_000}}, 8), nil},
-		{"the largest are left", sized(100, 16<<20), nil},
-	} {
-		t.Run(tc.name, func(t *testing.T) { check.Same(t, "inputs", chooseMerge(tc.all), tc.want) })
-	}
-}
 
 func TestSmallFilesAreMergedUnderTheNewestSchema(t *testing.T) {
 	f := newFixture(t, manual(), 1, withTable)
@@ -47,25 +28,30 @@ func TestSmallFilesAreMergedUnderTheNewestSchema(t *testing.T) {
 }
 
 func TestLargeFilesKeepTheirRowGroupsUnlessTheSchemaHasChanged(t *testing.T) {
-	f := newFixture(t, manual(), 1, withTable)
-	for range 3 {
-		f.produce(0, largeBytes/rowBytes)
-		check.OK(t, f.writeOut(1<<30))
-	}
-	s, _ := f.state()
-	inputs := check.Must(readFiles(t.Context(), f.Catalog, s.ID, 0))
-	for _, wantGroups := range []int{3, 2} {
-		schema := check.Must(readSchema(t.Context(), f.Catalog, s.ID))
-		output := check.Must(f.tables.combine(t.Context(), schema, inputs))
-		path := filepath.Join(f.Files.LocalDir(), filepath.Base(output.File.Name()))
-		reader := check.Must(file.OpenParquetFile(path, false))
-		check.Equal(t, "row groups", reader.NumRowGroups(), wantGroups)
-		check.Equal(t, "rows", reader.NumRows(), 3*largeBytes/rowBytes)
-		check.Equal(t, "columns", reader.MetaData().Schema.Root().NumFields(), len(schema.Columns()))
-		check.OK(t, reader.Close())
-
-		f.send(0, `,"added":true`, "1")
+	for others, wantGroups := range map[string]int{"": 3, `,"added":true`: 2} {
+		f := newFixture(t, manual(), 1, withTable)
+		for range 3 {
+			f.produce(0, 1<<20/data.RowBytes)
+			check.OK(t, f.writeOut(1<<30))
+		}
+		inputs := check.Must(f.tables.contents(t.Context(), events)).Files
+		f.send(0, others, "1")
 		check.OK(t, f.writeOut(1<<20))
+
+		c := check.Must(f.tables.contents(t.Context(), events))
+		e := f.tables.newEdit(c.state, c.Definition)
+		loan, paths, err := f.tables.borrow(t.Context(), inputs, (*files.Loan).Path)
+		check.OK(t, err)
+		check.OK(t, e.Merge(t.Context(), inputs, paths))
+		loan.Return()
+		output := e.Written[0]
+		reader := check.Must(file.OpenParquetFile(filepath.Join(f.Files.LocalDir(), filepath.Base(output.Stored.Name())), false))
+		check.Equal(t, "row groups", reader.NumRowGroups(), wantGroups)
+		check.Equal(t, "rows", reader.NumRows(), 3<<20/data.RowBytes)
+		check.Equal(t, "columns", reader.MetaData().Schema.Root().NumFields(), len(c.Schema.Columns()))
+		check.OK(t, reader.Close())
+		n, _ := output.Column(c.Schema.Fields[0].ID)
+		check.Equal(t, "bounds and misfits", [3]int64{n.Low.Int(), n.High.Int(), output.Misfits()}, [3]int64{0, output.Rows - 1, 0})
 	}
 }
 
@@ -73,8 +59,8 @@ func TestAMergeYields(t *testing.T) {
 	t.Run("to another merge", func(t *testing.T) {
 		f := newFixture(t, manual(), 1, withTable)
 		f.addFiles(8)
-		f.interrupt(func() { check.Must(f.tables.merge(t.Context(), events)) })
-		_, err := f.tables.merge(t.Context(), events)
+		f.interrupt(func() { check.Must(f.merge()) })
+		_, err := f.merge()
 		check.Is(t, err, errOvertaken)
 		f.verify()
 		check.Equal(t, "files", f.storedFiles(), 1)
@@ -83,8 +69,8 @@ func TestAMergeYields(t *testing.T) {
 		f := newFixture(t, manual(), 1, withTable)
 		f.addFiles(8)
 		f.interrupt(func() { check.OK(t, f.Topics.Delete(t.Context(), f.topic.ID)) })
-		_, err := f.tables.merge(t.Context(), events)
-		check.Is(t, err, errNoTable)
+		_, err := f.merge()
+		check.Is(t, err, ErrUnknown)
 		check.OK(t, f.tables.purge(t.Context()))
 		check.Equal(t, "files", f.storedFiles(), 0)
 	})
@@ -112,7 +98,7 @@ func TestADamagedFileIsANamedError(t *testing.T) {
 			name := check.Must(os.ReadDir(f.Files.LocalDir()))[1].Name()
 			check.OK(t, tc.damage(filepath.Join(f.Files.LocalDir(), name)))
 
-			_, mergeErr := f.tables.merge(t.Context(), events)
+			_, mergeErr := f.merge()
 			_, queryErr := f.snapshot()
 			for _, err := range []error{mergeErr, queryErr} {
 				check.Is(t, err, tc.want)
@@ -123,15 +109,5 @@ func TestADamagedFileIsANamedError(t *testing.T) {
 			f.alter(topic.TableFormatConfig, topic.FormatJSON)
 			f.verify()
 		})
-	}
-}
-
-func TestAMergeTakesWhatFitsInTheCache(t *testing.T) {
-	inputs := make([]dataFile, 4)
-	for i := range inputs {
-		inputs[i].File.Size = 10
-	}
-	for limitBytes, want := range map[int64]int{5: 0, 19: 0, 20: 2, 39: 3, 1000: 4} {
-		check.Equal(t, fmt.Sprint("files within ", limitBytes), len(fitMerge(inputs, limitBytes)), want)
 	}
 }

@@ -43,4 +43,15 @@ func (s state) held() offsets {
 	return held
 }
 
+// overtaking returns what was written out after the pending stretches among
+// slices that have been decided. It may have newer messages for their keys.
+func (s state) overtaking(slices []*log.Slice) (ranges []log.Range) {
+	for i, p := range s.Pending {
+		if isDecided(slices[i]) {
+			ranges = append(ranges, log.Range{Partition: p.Partition, From: p.From, To: s.Written[p.Partition].Offset})
+		}
+	}
+	return ranges
+}
+
 func isDecided(s *log.Slice) bool { return !s.Waiting() }

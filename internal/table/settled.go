@@ -11,19 +11,19 @@ type settledMark struct {
 	upTo    offsets
 }
 
-func (m *settledMark) get(c contents) offsets {
+func (m *settledMark) get(c Contents) offsets {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.id != c.id || m.version != c.schema.Version {
+	if m.id != c.state.ID || m.version != c.Schema.Version {
 		return nil
 	}
 	return m.upTo
 }
 
-func (m *settledMark) advance(c contents, upTo offsets) {
+func (m *settledMark) advance(c Contents, upTo offsets) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.id != c.id || m.version != c.schema.Version || upTo.reach(m.upTo) {
-		m.id, m.version, m.upTo = c.id, c.schema.Version, upTo
+	if m.id != c.state.ID || m.version != c.Schema.Version || upTo.reach(m.upTo) {
+		m.id, m.version, m.upTo = c.state.ID, c.Schema.Version, upTo
 	}
 }

@@ -4,31 +4,37 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/table/data"
 )
 
-// Snapshot returns those of the named tables that exist, as of one catalog
+// Snapshot returns those of the wanted tables that exist, as of one catalog
 // snapshot, with every message that was acknowledged before the call. It first
 // writes out any tail that needs a new or wider column, or is very long.
 //
 // also, unless nil, reads the same catalog snapshot, and the files that it finds
 // there are pinned too. It may run more than once; the last run counts.
-func (t *Tables) Snapshot(ctx context.Context, names []string, also func(catalog.Reader) error) (*Snapshot, error) {
-	views, unpin, err := t.readyViews(ctx, names, also)
+func (t *Tables) Snapshot(ctx context.Context, wanted []Request, also func(catalog.Reader) error) (*Snapshot, error) {
+	views, unpin, err := t.readyViews(ctx, wanted, also)
 	if err != nil {
 		return nil, err
 	}
-	var all []dataFile
-	for _, v := range views {
-		all = append(all, v.files...)
+	var all []data.File
+	for _, request := range wanted {
+		if v := views[request.Name]; v != nil {
+			v.prune(request.Filter)
+			all = append(all, v.Files...)
+		}
 	}
 	loan, paths, err := t.borrow(ctx, all, (*files.Loan).Path)
 	if err != nil {
 		unpin()
-		return nil, fmt.Errorf("read table %s: %w", strings.Join(names, ", "), err)
+		return nil, fmt.Errorf("read table %s: %w", strings.Join(slices.Sorted(maps.Keys(views)), ", "), err)
 	}
 	snapshot := &Snapshot{Sources: map[string]*Source{}, loan: loan, unpin: unpin}
 	for name, v := range views {
@@ -37,22 +43,13 @@ func (t *Tables) Snapshot(ctx context.Context, names []string, also func(catalog
 	return snapshot, nil
 }
 
-// Settle writes out what Snapshot would, and reads none of the table's files.
-func (t *Tables) Settle(ctx context.Context, name string) error {
-	_, unpin, err := t.readyViews(ctx, []string{name}, nil)
-	if err == nil {
-		unpin()
-	}
-	return err
-}
-
 // readyViews returns views that can be read as they are, under a pin.
-func (t *Tables) readyViews(ctx context.Context, names []string, also func(catalog.Reader) error) (_ map[string]*view, unpin func(), _ error) {
+func (t *Tables) readyViews(ctx context.Context, wanted []Request, also func(catalog.Reader) error) (_ map[string]*view, unpin func(), _ error) {
 	// Each round writes out a table that no earlier round did, so they end.
 	writtenOut := map[tableID]bool{}
 	for {
 		unpin := t.Files.Pin()
-		views, unready, err := t.tryViews(ctx, names, also, writtenOut)
+		views, unready, err := t.tryViews(ctx, wanted, also, writtenOut)
 		if err == nil && len(unready) == 0 {
 			return views, unpin, nil
 		}
@@ -64,14 +61,14 @@ func (t *Tables) readyViews(ctx context.Context, names []string, also func(catal
 			if err := v.writeOut(ctx); err != nil {
 				return nil, nil, err
 			}
-			writtenOut[v.id] = true
+			writtenOut[v.state.ID] = true
 		}
 	}
 }
 
 // tryViews returns the tables, and those of them that must be written out first.
-func (t *Tables) tryViews(ctx context.Context, names []string, also func(catalog.Reader) error, writtenOut map[tableID]bool) (map[string]*view, []*view, error) {
-	views, err := t.viewAll(ctx, names, also)
+func (t *Tables) tryViews(ctx context.Context, wanted []Request, also func(catalog.Reader) error, writtenOut map[tableID]bool) (map[string]*view, []*view, error) {
+	views, err := t.viewAll(ctx, wanted, also)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,10 +78,10 @@ func (t *Tables) tryViews(ctx context.Context, names []string, also func(catalog
 		case err != nil:
 			return nil, nil, fmt.Errorf("read table %s: %w", name, err)
 		case ready:
-		case writtenOut[v.id]:
+		case writtenOut[v.state.ID]:
 			// The files have all that the query must see. Chasing what has
 			// arrived since might never end.
-			v.slices = nil
+			v.slices, v.changes = nil, nil
 		default:
 			unready = append(unready, v)
 		}
@@ -92,15 +89,16 @@ func (t *Tables) tryViews(ctx context.Context, names []string, also func(catalog
 	return views, unready, nil
 }
 
-func (t *Tables) viewAll(ctx context.Context, names []string, also func(catalog.Reader) error) (map[string]*view, error) {
+func (t *Tables) viewAll(ctx context.Context, wanted []Request, also func(catalog.Reader) error) (map[string]*view, error) {
 	views := map[string]*view{}
 	err := t.Catalog.View(ctx, func(r catalog.Reader) error {
 		clear(views)
-		for _, name := range names {
-			switch v, err := t.view(ctx, r, name); {
+		for _, request := range wanted {
+			name := request.Name
+			switch v, err := t.view(ctx, r, request); {
 			case err == nil:
 				views[name] = v
-			case !errors.Is(err, errNoTable):
+			case !errors.Is(err, ErrUnknown):
 				return fmt.Errorf("read table %s: %w", name, err)
 			}
 		}
@@ -110,4 +108,12 @@ func (t *Tables) viewAll(ctx context.Context, names []string, also func(catalog.
 		return also(r)
 	})
 	return views, err
+}
+
+func (t *Tables) viewOne(ctx context.Context, name string) (v *view, err error) {
+	err = t.Catalog.View(ctx, func(r catalog.Reader) (err error) {
+		v, err = t.view(ctx, r, Request{Name: name})
+		return err
+	})
+	return v, err
 }

@@ -21,7 +21,7 @@ func TestATableIsItsFilesAndItsTail(t *testing.T) {
 	check.Equal(t, "files, since only the first column needed one", info.Files, 1)
 	check.Equal(t, "rows", info.Rows, 3007)
 	check.Equal(t, "rows in the tail", info.TailRows, 3000)
-	check.Equal(t, "the inferred column", info.Columns[5], Column{Name: "n", Type: "BIGINT", Path: "$.n"})
+	check.Equal(t, "the inferred column", info.Schema.Fields[0].Name+" "+info.Schema.Fields[0].Type.String(), "n BIGINT")
 }
 
 func TestAQueryWritesOutATailThatChangesTheSchema(t *testing.T) {
@@ -36,10 +36,10 @@ func TestAQueryWritesOutATailThatChangesTheSchema(t *testing.T) {
 	snapshot := check.Must(f.snapshot())
 	defer snapshot.Close()
 	source := snapshot.Sources[events]
-	check.Equal(t, "type of n", source.Schema.Field(5).Type.Name(), "float64")
-	check.Equal(t, "parts of the tail", len(source.Tail), 0)
-	check.Same(t, "old columns", source.Files[0].Columns[5:], []string{"n", "_extra", "_error"})
-	check.Same(t, "new columns", source.Files[1].Columns[5:], []string{"n", "added", "_extra", "_error"})
+	check.Equal(t, "type of n", source.View.Columns.Field(5).Type.Name(), "float64")
+	check.Equal(t, "parts of the tail", len(source.View.Parts), 0)
+	check.Same(t, "old columns", source.View.Files[0].Columns[5:], []string{"n", "_extra", "_error"})
+	check.Same(t, "new columns", source.View.Files[1].Columns[5:], []string{"n", "added", "_extra", "_error"})
 }
 
 func TestAQueryWritesOutABacklog(t *testing.T) {
@@ -59,7 +59,7 @@ func TestASnapshotOutlastsMergingAndDropping(t *testing.T) {
 	snapshot, want := check.Must(f.snapshot()), maps.Clone(f.want)
 
 	f.addFiles(1)
-	check.Equal(t, "merged", check.Must(f.tables.merge(t.Context(), events)), true)
+	check.Equal(t, "merged", check.Must(f.merge()), true)
 	check.OK(t, f.Topics.Delete(t.Context(), f.topic.ID))
 	check.OK(t, f.tables.purge(t.Context()))
 	f.retain()

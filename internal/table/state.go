@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
-	"github.com/penstock-io/penstock/internal/expand/column"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/table/data"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -20,38 +21,60 @@ const (
 	droppedPrefix = "x/dropped/"
 )
 
-// errNoTable means that a table does not exist, or no longer does.
-var errNoTable = errors.New("there is no such table")
+// errOvertaken means that the table changed while files were being written for it.
+var errOvertaken = errors.New("the table has changed")
 
 // tableID identifies a table for good: one created under a dropped table's name has another.
 type tableID string
 
 func stateKey(name string) string { return statePrefix + name }
 
-func (id tableID) schemaKey() string  { return "x/schema/" + string(id) }
-func (id tableID) filePrefix() string { return "x/file/" + string(id) + "/" }
-func (id tableID) droppedKey() string { return droppedPrefix + string(id) }
-func (id tableID) holdName() string   { return "table/" + string(id) }
+func (id tableID) definitionKey() string { return "x/definition/" + string(id) }
+func (id tableID) claimKey() string      { return "x/claim/" + string(id) }
+func (id tableID) filePrefix() string    { return "x/file/" + string(id) + "/" }
+func (id tableID) droppedKey() string    { return droppedPrefix + string(id) }
+func (id tableID) holdName() string      { return "table/" + string(id) }
 
-func (id tableID) fileKey(sequence int64) string {
-	return fmt.Sprintf("%s%016x", id.filePrefix(), sequence)
-}
+func (id tableID) fileKey(f data.File) string { return id.filePrefix() + f.Stored.ID.String() }
 
-// state is how far a table has been written out. Every write-out checks its version.
+// state is how far a table has been written out. Every write-out, and
+// every change to its definition, checks its version and rewrites it.
 type state struct {
 	ID    tableID  `json:"id"`
 	Name  string   `json:"name"`
 	Topic topic.ID `json:"topic"`
+	// OfConfig is set if the topic's table.format made the table.
+	OfConfig bool `json:"ofConfig,omitempty"`
+	Paused   bool `json:"paused,omitempty"`
 	// Written is where each partition's tail begins. Those it lacks begin at zero.
 	Written []position `json:"written"`
 	// Pending is the stretches before Written in which a transaction was still open.
 	Pending []pending `json:"pending,omitempty"`
-	// Backfill is where the log ended when the table was made, until the files get there.
-	Backfill offsets `json:"backfill,omitempty"`
-	// WriteOuts numbers the table's files.
-	WriteOuts int64 `json:"writeOuts"`
+	// Backfill is where the log ended when the table was made or resumed, until
+	// the files get there. BackfillRows is how many messages that was.
+	Backfill     offsets `json:"backfill,omitempty"`
+	BackfillRows int64   `json:"backfillRows,omitempty"`
+	WriteOuts    int64   `json:"writeOuts"`
+	// Inserted counts the rows that SQL has added, which have no message.
+	Inserted int64 `json:"inserted,omitempty"`
 
 	version catalog.Version
+}
+
+// backfill makes t the tail that producers are not slowed for.
+func (s *state) backfill(t tail) {
+	s.Backfill = t.ends()
+	s.BackfillRows, _ = t.size()
+}
+
+// save adds the state, and the hold that goes with it, to b.
+func (s state) save(ctx context.Context, r catalog.Reader, b *catalog.Batch) error {
+	if offsetsOf(s.Written).reach(s.Backfill) {
+		s.Backfill, s.BackfillRows = nil, 0
+	}
+	b.Check(stateKey(s.Name), s.version)
+	b.Put(stateKey(s.Name), codec.Marshal(format, s))
+	return log.SetHold(ctx, r, b, s.Topic, s.ID.holdName(), s.held())
 }
 
 // position is a place in a partition.
@@ -90,21 +113,9 @@ func offsetsOf(positions []position) offsets {
 	return o
 }
 
-// dataFile is one of a table's Parquet files.
-type dataFile struct {
-	File files.File `json:"file"`
-	Rows int64      `json:"rows"`
-	// The file has the first Fields fields of the schema, with the types they had at SchemaVersion.
-	SchemaVersion int `json:"schemaVersion"`
-	Fields        int `json:"fields"`
-
-	key     string
-	version catalog.Version
-}
-
-func decode(e catalog.Entry, v any) error {
+func unmarshal(e catalog.Entry, v any) error {
 	if !e.Exists() {
-		return errNoTable
+		return ErrUnknown
 	}
 	if err := codec.Unmarshal(e.Value, format, v); err != nil {
 		return fmt.Errorf("read catalog key %s: %w", e.Key, err)
@@ -112,64 +123,96 @@ func decode(e catalog.Entry, v any) error {
 	return nil
 }
 
-func decodeState(e catalog.Entry) (state, error) {
-	s := state{version: e.Version}
-	err := decode(e, &s)
-	return s, err
-}
-
 func readState(ctx context.Context, r catalog.Reader, name string) (state, error) {
 	e, err := catalog.GetOne(ctx, r, stateKey(name))
 	if err != nil {
 		return state{}, err
 	}
-	return decodeState(e)
-}
-
-func readSchema(ctx context.Context, r catalog.Reader, id tableID) (schema column.Schema, err error) {
-	e, err := catalog.GetOne(ctx, r, id.schemaKey())
-	if err == nil {
-		err = decode(e, &schema)
+	if !e.Exists() {
+		return state{}, unknown(name)
 	}
-	return schema, err
+	s := state{version: e.Version}
+	err = unmarshal(e, &s)
+	return s, err
 }
 
-// readFiles returns a table's files, oldest first: at most limit, or all if that is zero.
-func readFiles(ctx context.Context, r catalog.Reader, id tableID, limit int) ([]dataFile, error) {
+func readDefinition(ctx context.Context, r catalog.Reader, id tableID) (d Definition, err error) {
+	e, err := catalog.GetOne(ctx, r, id.definitionKey())
+	if err == nil {
+		err = unmarshal(e, &d)
+	}
+	return d, err
+}
+
+func readTable(ctx context.Context, r catalog.Reader, name string) (s state, d Definition, err error) {
+	if s, err = readState(ctx, r, name); err == nil {
+		d, err = readDefinition(ctx, r, s.ID)
+	}
+	return s, d, err
+}
+
+// readFiles returns a table's files, oldest first: any limit of them, or all if that is zero.
+func readFiles(ctx context.Context, r catalog.Reader, id tableID, limit int) ([]data.File, error) {
 	keys := catalog.Prefix(id.filePrefix())
 	keys.Limit = limit
 	entries, err := r.Scan(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
-	found := make([]dataFile, len(entries))
+	found := make([]data.File, len(entries))
 	for i, e := range entries {
-		found[i] = dataFile{key: e.Key, version: e.Version}
-		if err := decode(e, &found[i]); err != nil {
+		if err := unmarshal(e, &found[i]); err != nil {
 			return nil, err
 		}
 	}
+	slices.SortFunc(found, data.Compare)
 	return found, nil
 }
 
-// remove adds the end of the file to c.
-func (f dataFile) remove(c *files.Change) {
-	c.Check(f.key, f.version)
-	c.Delete(f.key)
-	c.Remove(f.File)
-}
-
-// contents is what a table has written out.
-type contents struct {
-	id     tableID
-	schema column.Schema
-	files  []dataFile
-}
-
-func readContents(ctx context.Context, r catalog.Reader, id tableID) (c contents, err error) {
-	c.id = id
-	if c.schema, err = readSchema(ctx, r, id); err == nil {
-		c.files, err = readFiles(ctx, r, id, 0)
+// removeFiles adds the end of some files to c, if all are still live.
+func removeFiles(ctx context.Context, r catalog.Reader, c *files.Change, id tableID, old []data.File) error {
+	if len(old) == 0 {
+		return nil
 	}
+	keys := make([]string, len(old))
+	for i, f := range old {
+		keys[i] = id.fileKey(f)
+	}
+	entries, err := r.Get(ctx, keys...)
+	for i, e := range entries {
+		if !e.Exists() {
+			return errOvertaken
+		}
+		c.Check(e.Key, e.Version)
+		c.Delete(e.Key)
+		c.Remove(old[i].Stored)
+	}
+	return err
+}
+
+// Contents is what a table has written out.
+type Contents struct {
+	Definition
+	Files []data.File
+
+	state state
+}
+
+// ID identifies the table for good. One that is rebuilt, or made under a dropped one's name, has another.
+func (c Contents) ID() string { return string(c.state.ID) }
+
+// ReadContents reads a table from a snapshot. Its files stay for as long as a pin taken before that.
+func ReadContents(ctx context.Context, r catalog.Reader, name string) (c Contents, err error) {
+	if c.state, c.Definition, err = readTable(ctx, r, name); err == nil {
+		c.Files, err = readFiles(ctx, r, c.state.ID, 0)
+	}
+	return c, err
+}
+
+func (t *Tables) contents(ctx context.Context, name string) (c Contents, err error) {
+	err = t.Catalog.View(ctx, func(r catalog.Reader) (err error) {
+		c, err = ReadContents(ctx, r, name)
+		return err
+	})
 	return c, err
 }

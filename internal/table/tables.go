@@ -1,17 +1,23 @@
-// Package table keeps the table of each topic that has a table.format.
+// Package table keeps the tables that are expanded from topics.
 //
 // A table is Parquet files up to an offset in each partition, plus its tail:
 // the log from there on. So the commit that acknowledges a message also puts it
 // in the table. Writing out moves rows from the tail to a file. The file, the
 // offsets, the schema and the hold on the log change in one catalog batch, which
 // checks that the table is as it was read. Any broker may therefore write any
-// table out, and a crash leaves at most a file that no commit took.
+// table out, and a crash leaves at most files that no commit took.
+//
+// Files never change. A merge, a change by SQL, retention and a newer row for a
+// key all write new ones, in a batch that checks that the old ones are still live.
 //
 // Catalog keys:
 //
 //	x/table/NAME          a table's state
-//	x/schema/ID           its columns
-//	x/file/ID/SEQUENCE    one of its files
+//	x/definition/ID       its columns, order and other settings
+//	x/file/ID/FILE        one of its files, with statistics
+//	x/claim/ID            present while SQL changes its rows
+//	x/topic/TOPIC         the names of a topic's tables
+//	x/roster              rewritten with any of those
 //	x/dropped/ID          a dropped table whose files are still to be released
 package table
 
@@ -28,12 +34,14 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/registry"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
 const (
 	defaultTailBytes = 32 << 20
 	defaultTailAge   = time.Minute
+	defaultFileBytes = 64 << 20
 	// maxWriteOuts bounds the write-outs that run at once, and so their memory.
 	maxWriteOuts = 4
 )
@@ -44,6 +52,8 @@ type Config struct {
 	Files   *files.Manager
 	Topics  *topic.Registry
 	Log     *log.Log
+	// Schemas finds the schemas that messages name. Without it, Avro and Protobuf need a schema file.
+	Schemas registry.Source
 	Logger  *slog.Logger
 	// Leads reports whether this broker should do a job of upkeep. It only avoids wasted work.
 	Leads func(job string) bool
@@ -51,9 +61,11 @@ type Config struct {
 	// 32 MB and a minute. Producers are slowed at four times the bytes.
 	TailBytes int64
 	TailAge   time.Duration
+	// FileBytes is the size at which a merge starts another file: by default 64 MB.
+	FileBytes int64
 }
 
-// fileInputBytes is how many bytes of messages go into one file.
+// fileInputBytes is how many bytes of messages one write-out takes.
 func (c Config) fileInputBytes() int64 { return 2 * c.TailBytes }
 
 // backlogBytes is the size past which a tail slows producers and makes queries wait.
@@ -70,6 +82,7 @@ type Tables struct {
 	Config
 
 	writeOuts chan struct{} // a slot for each that is running
+	roster    roster
 
 	ctx     context.Context // ends at Close
 	stop    context.CancelFunc
@@ -82,7 +95,7 @@ type Tables struct {
 // Open starts the upkeep of tables. Call it before any topic is created or changed.
 func Open(c Config) *Tables {
 	c.TailBytes, c.TailAge = cmp.Or(c.TailBytes, defaultTailBytes), cmp.Or(c.TailAge, defaultTailAge)
-	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.FileBytes, c.Logger = cmp.Or(c.FileBytes, defaultFileBytes), cmp.Or(c.Logger, slog.Default())
 	if c.Leads == nil {
 		c.Leads = func(string) bool { return true }
 	}
@@ -92,9 +105,9 @@ func Open(c Config) *Tables {
 		keepers:   map[string]*keeper{},
 	}
 	t.ctx, t.stop = context.WithCancel(context.Background())
-	c.Topics.Observe(followTopic)
+	c.Topics.Observe(t.followTopic)
 	t.everyTick(t.supervise)
-	t.everyTick(t.mergeAll)
+	t.everyTick(t.tidyAll)
 	return t
 }
 
@@ -116,12 +129,12 @@ func (t *Tables) everyTick(job func(context.Context)) {
 
 // supervise sees that every table has a keeper, and clears up after dropped ones.
 func (t *Tables) supervise(ctx context.Context) {
+	if err := t.roster.refresh(ctx, t.Catalog); err != nil && ctx.Err() == nil {
+		t.Logger.Warn("cannot list the tables; will try again", "error", err)
+	}
 	lowOnSpace := t.Files.LowOnSpace()
-	for _, source := range t.Topics.All() {
-		if !hasTable(source) {
-			continue
-		}
-		if k := t.keeper(source.Name); lowOnSpace {
+	for name, m := range t.roster.all() {
+		if k := t.keeper(name); lowOnSpace || m.Rejects {
 			k.wake()
 		}
 	}

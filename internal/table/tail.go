@@ -43,13 +43,18 @@ func readTail(ctx context.Context, r catalog.Reader, name string) (state, tail, 
 	if err != nil {
 		return s, nil, err
 	}
+	t, err := s.tail(ctx, r)
+	return s, t, err
+}
+
+func (s state) tail(ctx context.Context, r catalog.Reader) (tail, error) {
 	source, err := topic.Read(ctx, r, s.Topic)
 	if err != nil {
-		return s, nil, err
+		return nil, err
 	}
 	bounds, err := log.ReadBounds(ctx, r, source)
 	if err != nil {
-		return s, nil, err
+		return nil, err
 	}
 	t := make(tail, len(bounds))
 	for partition, b := range bounds {
@@ -58,7 +63,7 @@ func readTail(ctx context.Context, r catalog.Reader, name string) (state, tail, 
 			t[partition].from = s.Written[partition]
 		}
 	}
-	return s, t, nil
+	return t, nil
 }
 
 func (t tail) size() (rows, bytes int64) {
@@ -132,6 +137,7 @@ func messages(ctx context.Context, slices []*log.Slice) iter.Seq2[*column.Messag
 					return
 				}
 				m.Offset, m.TimestampMs, m.Key, m.Value = int64(record.Offset), record.Timestamp, record.Key, record.Value
+				m.Headers = record.Headers
 				if !yield(&m, nil) {
 					return
 				}

@@ -3,22 +3,33 @@ package table
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
 // Admit is called before that many bytes are appended to a topic. It waits
-// while the topic's table is too far behind, unless the table is backfilling
-// or failing, or the topic has table.backpressure=false.
+// while a table of the topic is too far behind, unless that is backfilling,
+// paused or failing, or the topic has table.backpressure=false.
 func (t *Tables) Admit(ctx context.Context, source *topic.Topic, bytes int) error {
-	if !hasTable(source) {
-		return nil
+	members := t.roster.of(source.ID)
+	if _, listed := members[source.Name]; !listed && formatOf(source) != "" {
+		members = maps.Collect(maps.All(members)) // the roster has yet to hear of it
+		members[source.Name] = member{}
 	}
-	k := t.keeper(source.Name)
+	for name := range members {
+		if err := t.keeper(name).admit(ctx, source, bytes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *keeper) admit(ctx context.Context, source *topic.Topic, bytes int) error {
 	for {
 		unmeasured, wait := k.throttle.admit(int64(bytes), source.Settings.TableBackpressure)
-		if wait != nil || unmeasured >= t.TailBytes/4 {
+		if wait != nil || unmeasured >= k.tables.TailBytes/4 {
 			k.wake()
 		}
 		if wait == nil {
@@ -27,7 +38,7 @@ func (t *Tables) Admit(ctx context.Context, source *topic.Topic, bytes int) erro
 		select {
 		case <-wait:
 		case <-ctx.Done():
-			return fmt.Errorf("wait for table %s to catch up (table.backpressure=false lets it lag): %w", source.Name, ctx.Err())
+			return fmt.Errorf("wait for table %s to catch up (table.backpressure=false lets it lag): %w", k.name, ctx.Err())
 		}
 	}
 }

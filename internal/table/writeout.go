@@ -3,28 +3,60 @@ package table
 import (
 	"context"
 	"errors"
-	"io"
-	"iter"
+	"fmt"
 	"slices"
 
 	"github.com/penstock-io/penstock/internal/catalog"
-	"github.com/penstock-io/penstock/internal/codec"
-	"github.com/penstock-io/penstock/internal/expand"
-	"github.com/penstock-io/penstock/internal/expand/column"
-	"github.com/penstock-io/penstock/internal/expand/parquetfile"
-	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/log"
 )
 
-// rowBytes is what a row counts for in a file's budget and weight, apart from its key and value.
-const rowBytes = 16
+// demand is what a write-out is asked to do.
+type demand struct {
+	id         tableID
+	target     offsets // nothing past it is written
+	inputBytes int64
+	holder     string // of the table's claim, if the caller has it
+}
 
-// errOvertaken means that the table changed while a file was being written for it.
-var errOvertaken = errors.New("the table has changed")
+// flush returns once all that the tail has now is in files.
+func (k *keeper) flush(ctx context.Context, holder string) error {
+	var s state
+	var t tail
+	err := k.tables.Catalog.View(ctx, func(r catalog.Reader) (err error) {
+		s, t, err = readTail(ctx, r, k.name)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return k.reach(ctx, demand{s.ID, t.ends(), k.tables.fileInputBytes(), holder})
+}
 
-// writeOut moves about inputBytes of the tail, none of it past target, into a
-// file. It reports done, instead, if the table with that id has nothing to move.
-func (k *keeper) writeOut(ctx context.Context, id tableID, target offsets, inputBytes int64) (done bool, err error) {
+// reach writes out until the target is reached, or the table is gone.
+func (k *keeper) reach(ctx context.Context, d demand) error {
+	for {
+		if done, err := k.writeOut(ctx, d); done || errors.Is(err, ErrUnknown) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// writeOut moves about inputBytes of the tail into files. It reports done,
+// instead, if the table with that id has nothing to move.
+func (k *keeper) writeOut(ctx context.Context, d demand) (done bool, err error) {
+	err = whileClaimed(ctx, func() (err error) {
+		done, err = k.tryWriteOut(ctx, d)
+		return err
+	})
+	if errors.Is(err, errOvertaken) {
+		return false, nil
+	}
+	return done, err
+}
+
+func (k *keeper) tryWriteOut(ctx context.Context, d demand) (done bool, err error) {
 	for _, slots := range []chan struct{}{k.writing, k.tables.writeOuts} {
 		select {
 		case slots <- struct{}{}:
@@ -35,153 +67,57 @@ func (k *keeper) writeOut(ctx context.Context, id tableID, target offsets, input
 	}
 	defer k.tables.Files.Pin()()
 
-	c := &chunk{tables: k.tables, inputBytes: max(inputBytes, 1)}
-	err = k.tables.Catalog.View(ctx, func(r catalog.Reader) error { return c.choose(ctx, r, k.name, target) })
-	if err != nil || c.state.ID != id || !slices.ContainsFunc(c.slices, isDecided) {
+	c := &chunk{keeper: k, demand: d}
+	c.inputBytes = max(c.inputBytes, 1)
+	err = k.tables.Catalog.View(ctx, func(r catalog.Reader) error { return c.choose(ctx, r) })
+	switch {
+	case err != nil || c.state.ID != d.id || !slices.ContainsFunc(c.slices, isDecided):
 		return err == nil, err
+	case c.state.Paused:
+		return false, refuse(ErrPaused, "table %[1]s is paused; `penstock table resume %[1]s` lets it write out its tail", k.name)
+	case c.claimed:
+		return false, errClaimed
 	}
-	if err := c.write(ctx); err != nil {
+	if c.format, err = k.format(c.Encoding); err != nil {
 		return false, err
 	}
-	if err = c.commit(ctx); err != nil || c.file.Rows == 0 {
-		k.tables.Files.Discard(c.file.File)
+	defer func() { c.edit.Discard() }()
+	if err := c.write(ctx); err != nil {
+		return false, fmt.Errorf("write out table %s: %w", k.name, err)
 	}
-	if errors.Is(err, errOvertaken) {
-		return false, nil
+	if err = c.commit(ctx); errors.Is(err, ErrUnknown) {
+		return false, errOvertaken // it may have been rebuilt, which the next look will show
 	}
-	k.newFiles.Store(true)
+	k.untidy.Store(true)
 	return false, err
 }
 
-// chunk is the front of a tail, on its way into one file.
-type chunk struct {
-	tables     *Tables
-	inputBytes int64
-
-	state  state
-	tail   tail
-	ranges []log.Range
-	slices []*log.Slice
-
-	schema    column.Schema
-	newSchema bool
-	file      dataFile
-}
-
-func (c *chunk) choose(ctx context.Context, r catalog.Reader, name string, target offsets) (err error) {
-	if c.state, c.tail, err = readTail(ctx, r, name); err != nil {
+func (c *chunk) choose(ctx context.Context, r catalog.Reader) (err error) {
+	t := c.keeper.tables
+	if c.state, c.Definition, err = readTable(ctx, r, c.keeper.name); err != nil {
 		return err
 	}
-	if c.schema, err = readSchema(ctx, r, c.state.ID); err != nil {
+	if c.tail, err = c.state.tail(ctx, r); err != nil {
 		return err
 	}
-	c.ranges = c.state.withPending(c.tail.front(c.inputBytes, target))
-	c.slices, err = c.tables.Log.Slices(ctx, r, c.state.Topic, c.ranges)
+	c.ranges = c.state.withPending(c.tail.front(c.inputBytes, c.target))
+	if c.slices, err = t.Log.Slices(ctx, r, c.state.Topic, c.ranges); err != nil || !c.Latest {
+		return err
+	}
+	held, err := readClaim(ctx, r, c.state.ID)
+	if c.claimed = held.excludes(c.holder); err != nil || c.claimed {
+		return err
+	}
+	if c.overtaking, err = t.overtaking(ctx, r, c.state, c.slices); err == nil {
+		c.Files, err = readFiles(ctx, r, c.state.ID, 0)
+	}
 	return err
 }
 
-// messages yields the chunk's messages, the same ones each time. Compressed
-// ones may use up the budget early, and the ranges are then cut to match.
-func (c *chunk) messages(ctx context.Context) iter.Seq2[*column.Message, error] {
-	return func(yield func(*column.Message, error) bool) {
-		left := c.inputBytes
-		for i := range c.slices {
-			for m, err := range messages(ctx, c.slices[i:i+1]) {
-				if err == nil && left <= 0 {
-					c.ranges[i].To, c.ranges = log.Offset(m.Offset), c.ranges[:i+1]
-					return
-				}
-				if !yield(m, err) || err != nil {
-					return
-				}
-				left -= int64(rowBytes + len(m.Key) + len(m.Value))
-			}
-		}
+func (t *Tables) overtaking(ctx context.Context, r catalog.Reader, s state, slices []*log.Slice) ([]*log.Slice, error) {
+	ranges := s.overtaking(slices)
+	if ranges == nil {
+		return nil, nil
 	}
-}
-
-// write makes the file. Schemas seldom change, so it infers only after finding that it must.
-func (c *chunk) write(ctx context.Context) (err error) {
-	fill := func(out io.Writer) error { return c.encode(ctx, out) }
-	if c.file.File, err = c.tables.Files.Write(ctx, files.Table, fill); !errors.Is(err, expand.ErrUnsettled) {
-		return err
-	}
-	inferrer := expand.NewInferrer(c.schema)
-	for m, err := range c.messages(ctx) {
-		if err != nil {
-			return err
-		}
-		inferrer.Observe(m.Value)
-	}
-	c.schema, c.newSchema = inferrer.Schema(), true
-	c.file.File, err = c.tables.Files.Write(ctx, files.Table, fill)
-	return err
-}
-
-func (c *chunk) encode(ctx context.Context, out io.Writer) error {
-	c.file.Rows, c.file.SchemaVersion, c.file.Fields = 0, c.schema.Version, len(c.schema.Fields)
-	columns := c.schema.Columns()
-	w := parquetfile.NewWriter(out, columns)
-	for rows, err := range expand.Batches(ctx, c.schema, columns, c.messages(ctx)) {
-		if err != nil {
-			return err
-		}
-		if err := w.Write(rows); err != nil {
-			return err
-		}
-		c.file.Rows += rows.NumRows()
-	}
-	return w.Close()
-}
-
-// next returns the table's state once the chunk's ranges are written out.
-func (c *chunk) next() state {
-	next := c.state
-	next.WriteOuts++
-	next.Written, next.Pending = make([]position, len(c.tail)), nil
-	for partition, s := range c.tail {
-		next.Written[partition] = s.from
-	}
-	for i, r := range c.ranges {
-		for _, undecided := range c.slices[i].Undecided(r.To) {
-			next.Pending = addPending(next.Pending, undecided)
-		}
-		if !r.Only {
-			next.Written[r.Partition] = c.tail[r.Partition].at(r.To)
-		} else if whole := c.state.Pending[i]; r.To < whole.To {
-			whole.From = r.To
-			next.Pending = append(next.Pending, whole)
-		}
-	}
-	if reached := len(c.ranges); reached < len(c.state.Pending) {
-		next.Pending = append(next.Pending, c.state.Pending[reached:]...)
-	}
-	return next
-}
-
-// commit moves the file, the schema, the offsets and the hold together.
-func (c *chunk) commit(ctx context.Context) error {
-	next := c.next()
-	var writes catalog.Batch
-	if c.file.Rows > 0 {
-		writes.Put(next.ID.fileKey(next.WriteOuts), codec.Marshal(format, c.file))
-	}
-	if c.newSchema {
-		writes.Put(next.ID.schemaKey(), codec.Marshal(format, c.schema))
-	}
-	key := stateKey(next.Name)
-	_, err := c.tables.Files.Update(ctx, []string{key, log.HoldKey(next.Topic)}, func(r catalog.Reader, change *files.Change) error {
-		current, err := catalog.GetOne(ctx, r, key)
-		if err != nil {
-			return err
-		}
-		if current.Version != next.version {
-			return errOvertaken
-		}
-		if change.Include(&writes); c.file.Rows > 0 {
-			change.Add(c.file.File)
-		}
-		return next.save(ctx, r, &change.Batch)
-	})
-	return err
+	return t.Log.Slices(ctx, r, s.Topic, ranges)
 }

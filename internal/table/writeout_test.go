@@ -52,7 +52,7 @@ func TestAFaultyCommitTakesEffectOnce(t *testing.T) {
 			})
 			f.addFiles(8)
 			f.verify()
-			check.Equal(t, "merged", check.Must(f.tables.merge(t.Context(), events)), true)
+			check.Equal(t, "merged", check.Must(f.merge()), true)
 			f.verify()
 			check.Equal(t, "files", f.storedFiles(), 1)
 			check.Equal(t, "faults were injected", faults.Load() >= 5, true)
@@ -158,7 +158,7 @@ func TestEveryRowIsThereOnceWhateverHappens(t *testing.T) {
 	f.start(t, eager())
 	check.Eventually(t, "only merged files are left", func() bool {
 		info := f.info()
-		return info.TailRows == 0 && info.Files < tiers[0].files && f.storedFiles() == info.Files && f.logBytes() == 0
+		return info.TailRows == 0 && info.Files < 8 && f.storedFiles() == info.Files && f.logBytes() == 0
 	})
 	f.verify()
 	f.tables.Close()

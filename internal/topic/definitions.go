@@ -3,10 +3,16 @@ package topic
 const (
 	// TableFormatConfig is the config that gives a topic a table.
 	TableFormatConfig = "table.format"
-	// FormatJSON is its value for a topic whose messages are JSON.
-	FormatJSON = "json"
 
 	maxLong = "9223372036854775807"
+)
+
+// The values of TableFormatConfig.
+const (
+	FormatJSON     = "json"
+	FormatAvro     = "avro"
+	FormatProtobuf = "protobuf"
+	FormatDebezium = "debezium"
 )
 
 // definitions holds the topic configs of Kafka 3.9 and 4.x, and Penstock's own
@@ -101,7 +107,7 @@ var definitions = []Config{
 	},
 	{
 		Name: "table.backpressure", Default: "true", Domain: boolean,
-		Effect: "Whether producers are slowed to the pace of the topic's table when it falls behind.",
+		Effect: "Whether producers are slowed to the pace of a table of the topic that falls behind.",
 	},
 	{
 		Name: TableFormatConfig, Domain: tableFormat,

@@ -48,7 +48,7 @@ var (
 
 	kafkaVersion = matching(String, "a Kafka version, such as 3.0-IV1", `\d+(\.\d+)+(-IV\d+)?`)
 
-	tableFormat = matching(String, "json, or empty for no table", `(json)?`)
+	tableFormat = matching(String, "json, avro, protobuf or debezium, or empty for no table", `(json|avro|protobuf|debezium)?`)
 
 	cleanupPolicy = listOf(`compact|delete`, "a list drawn from compact and delete")
 

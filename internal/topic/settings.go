@@ -20,7 +20,7 @@ type Settings struct {
 	LogAppendTime                         bool
 	TimestampBeforeMax, TimestampAfterMax time.Duration
 
-	TableFormat       string // FormatJSON, or empty for no table
+	TableFormat       string // such as FormatJSON, or empty for no table
 	TableBackpressure bool
 }
 

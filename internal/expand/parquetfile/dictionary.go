@@ -47,10 +47,7 @@ func newDictionary(of arrow.DataType) *dictionary {
 	return nil
 }
 
-// takes reports whether values, which may be nil for all nulls, can be added.
-func (d *dictionary) takes(values arrow.Array) bool {
-	return d.entryBytes < maxEntryBytes && (values == nil || values.DataType().ID() == d.entries.Type().ID())
-}
+func (d *dictionary) hasRoom() bool { return d.entryBytes < maxEntryBytes }
 
 // add encodes values, or that many nulls if it is nil. It returns about how large they are.
 func (d *dictionary) add(values arrow.Array, rows int) (bytes int) {

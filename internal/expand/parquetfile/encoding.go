@@ -13,7 +13,7 @@ const sampleValues = 1024
 
 // leafPath names a column's values to the writer's options.
 func leafPath(c column.Column) parquet.ColumnPath {
-	if c.Type.Kind == column.List {
+	if c.Type.Stored().Kind == column.List {
 		return parquet.ColumnPath{c.Name, "list", "element"}
 	}
 	return parquet.ColumnPath{c.Name}

@@ -7,18 +7,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 )
 
-// Parquet's definition levels, for a plain column and for a list.
+// Parquet's definition levels, for a column that is not nested.
 const (
-	levelNull        = 0
-	levelValue       = 1
-	levelEmptyList   = 1
-	levelNullElement = 2
-	levelElement     = 3
+	levelNull  = 0
+	levelValue = 1
 )
 
 // shredder turns an Arrow array into what Parquet stores: levels, and the
@@ -28,32 +24,36 @@ type shredder struct {
 	present                  []int32 // the indexes of the values that are not null
 	bytes                    int     // about how large the last array was
 
-	bools    []bool
-	int32s   []int32
-	int64s   []int64
-	doubles  []float64
-	strings  []parquet.ByteArray
-	decimals []parquet.FixedLenByteArray
+	bools   []bool
+	int32s  []int32
+	int64s  []int64
+	floats  []float32
+	doubles []float64
+	strings []parquet.ByteArray
+	fixed   []parquet.FixedLenByteArray
 }
 
-// write adds values, or that many nulls if it is nil, to a column chunk.
+// write adds scalars, or that many nulls if values is nil, to a column chunk.
 func (s *shredder) write(chunk file.ColumnChunkWriter, values arrow.Array, rows int) error {
-	s.definitions, s.repetitions, s.present = zeroes(s.definitions, rows), s.repetitions[:0], s.present[:0]
-	list, isList := values.(*array.List)
-	switch {
-	case values == nil || values.NullN() == rows:
-		values, s.repetitions = nil, zeroes(s.repetitions, rows)
-	case isList:
-		s.levelList(list)
-		values = list.ListValues()
-	default:
+	s.definitions, s.present = zeroes(s.definitions, rows), s.present[:0]
+	if values != nil && values.NullN() < rows {
 		s.levelValues(values)
 	}
 	s.bytes = 8 * len(s.present)
-	if isList {
-		// Null elements cost the file nothing, but a reader must hold them.
-		s.bytes = 8 * len(s.definitions)
+	return s.writeValues(chunk, values)
+}
+
+// writeLeaf adds one leaf of a nested column to its chunk.
+func (s *shredder) writeLeaf(chunk file.ColumnChunkWriter, values arrow.Array, slots []slot) error {
+	s.definitions, s.repetitions, s.present = s.definitions[:0], s.repetitions[:0], s.present[:0]
+	for _, each := range slots {
+		s.definitions, s.repetitions = append(s.definitions, each.definition), append(s.repetitions, each.repetition)
+		if each.index != ended {
+			s.present = append(s.present, each.index)
+		}
 	}
+	// Nulls cost the file nothing, but a reader must hold them.
+	s.bytes = 8 * len(slots)
 	return s.writeValues(chunk, values)
 }
 
@@ -85,32 +85,6 @@ func define(definitions []int16, values arrow.Array) {
 	}
 }
 
-func (s *shredder) levelList(list *array.List) {
-	s.definitions = s.definitions[:0]
-	add := func(definition, repetition int16) {
-		s.definitions, s.repetitions = append(s.definitions, definition), append(s.repetitions, repetition)
-	}
-	elements := list.ListValues()
-	for row := range list.Len() {
-		start, end := list.ValueOffsets(row)
-		if list.IsNull(row) {
-			add(levelNull, 0)
-			continue
-		}
-		if start == end {
-			add(levelEmptyList, 0)
-		}
-		for i := start; i < end; i++ {
-			if repetition := int16(min(i-start, 1)); elements.IsNull(int(i)) {
-				add(levelNullElement, repetition)
-			} else {
-				add(levelElement, repetition)
-				s.present = append(s.present, int32(i))
-			}
-		}
-	}
-}
-
 func (s *shredder) writeValues(chunk file.ColumnChunkWriter, values arrow.Array) (err error) {
 	repetitions := s.repetitions
 	if chunk.Descr().MaxRepetitionLevel() == 0 {
@@ -120,15 +94,17 @@ func (s *shredder) writeValues(chunk file.ColumnChunkWriter, values arrow.Array)
 	case *file.BooleanColumnChunkWriter:
 		_, err = chunk.WriteBatch(s.gatherBools(values), s.definitions, repetitions)
 	case *file.Int32ColumnChunkWriter:
-		_, err = chunk.WriteBatch(gather(&s.int32s, values, s.present), s.definitions, repetitions)
+		_, err = chunk.WriteBatch(gatherWhole(&s.int32s, values, s.present), s.definitions, repetitions)
 	case *file.Int64ColumnChunkWriter:
-		_, err = chunk.WriteBatch(gather(&s.int64s, values, s.present), s.definitions, repetitions)
+		_, err = chunk.WriteBatch(gatherWhole(&s.int64s, values, s.present), s.definitions, repetitions)
+	case *file.Float32ColumnChunkWriter:
+		_, err = chunk.WriteBatch(gather(&s.floats, values, s.present), s.definitions, repetitions)
 	case *file.Float64ColumnChunkWriter:
-		_, err = chunk.WriteBatch(s.gatherDoubles(values), s.definitions, repetitions)
+		_, err = chunk.WriteBatch(gather(&s.doubles, values, s.present), s.definitions, repetitions)
 	case *file.ByteArrayColumnChunkWriter:
 		_, err = chunk.WriteBatch(s.gatherStrings(values), s.definitions, repetitions)
 	case *file.FixedLenByteArrayColumnChunkWriter:
-		_, err = chunk.WriteBatch(s.gatherDecimals(values), s.definitions, repetitions)
+		_, err = chunk.WriteBatch(s.gatherFixed(values, chunk.Descr().TypeLength()), s.definitions, repetitions)
 	default:
 		panic(fmt.Sprintf("no column is stored as %s", chunk.Type()))
 	}
@@ -136,7 +112,7 @@ func (s *shredder) writeValues(chunk file.ColumnChunkWriter, values arrow.Array)
 }
 
 // gather returns the present values of a fixed-width array, in buffer if it must copy them.
-func gather[T int32 | int64 | float64](buffer *[]T, values arrow.Array, present []int32) []T {
+func gather[T int32 | int64 | float32 | float64](buffer *[]T, values arrow.Array, present []int32) []T {
 	if len(present) == 0 {
 		return nil
 	}
@@ -161,16 +137,17 @@ func (s *shredder) gatherBools(values arrow.Array) []bool {
 	return s.bools
 }
 
-func (s *shredder) gatherDoubles(values arrow.Array) []float64 {
-	narrow, widening := values.(*array.Int64)
-	if !widening {
-		return gather(&s.doubles, values, s.present)
+// gatherWhole is gather for an array that may be of short decimals.
+func gatherWhole[T int32 | int64](buffer *[]T, values arrow.Array, present []int32) []T {
+	decimals, ok := values.(*array.Decimal128)
+	if !ok {
+		return gather(buffer, values, present)
 	}
-	s.doubles = s.doubles[:0]
-	for _, i := range s.present {
-		s.doubles = append(s.doubles, float64(narrow.Value(int(i))))
+	*buffer = (*buffer)[:0]
+	for _, i := range present {
+		*buffer = append(*buffer, T(decimals.Value(int(i)).LowBits()))
 	}
-	return s.doubles
+	return *buffer
 }
 
 func (s *shredder) gatherStrings(values arrow.Array) []parquet.ByteArray {
@@ -193,20 +170,18 @@ func (s *shredder) gatherStrings(values arrow.Array) []parquet.ByteArray {
 	return dense
 }
 
-func (s *shredder) gatherDecimals(values arrow.Array) []parquet.FixedLenByteArray {
-	s.decimals = s.decimals[:0]
-	data := make([]byte, 0, decimalBytes*len(s.present))
+// gatherFixed returns UUIDs or long decimals, of that many bytes each.
+func (s *shredder) gatherFixed(values arrow.Array, bytes int) []parquet.FixedLenByteArray {
+	s.fixed = s.fixed[:0]
+	data := make([]byte, 0, arrow.Decimal128SizeBytes*len(s.present))
 	for _, i := range s.present {
-		var n decimal128.Num
-		switch a := values.(type) {
-		case *array.Int64:
-			n = decimal128.FromI64(a.Value(int(i)))
-		case *array.Decimal128:
-			n = a.Value(int(i))
+		if decimals, ok := values.(*array.Decimal128); ok {
+			n := decimals.Value(int(i))
+			data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, uint64(n.HighBits())), n.LowBits())
+		} else {
+			data = append(data, values.Data().Buffers()[1].Bytes()[(values.Data().Offset()+int(i))*bytes:][:bytes]...)
 		}
-		data = binary.BigEndian.AppendUint64(data, uint64(n.HighBits()))
-		data = binary.BigEndian.AppendUint64(data, n.LowBits())
-		s.decimals = append(s.decimals, data[len(data)-decimalBytes:])
+		s.fixed = append(s.fixed, data[len(data)-bytes:])
 	}
-	return s.decimals
+	return s.fixed
 }

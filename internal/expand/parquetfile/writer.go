@@ -29,8 +29,12 @@ const (
 
 // Writer writes one file.
 type Writer struct {
-	out     sink
-	columns []column.Column
+	// GroupRows is how many rows end a row group. A reader that wants few rows is quicker with fewer.
+	GroupRows int
+
+	out       sink
+	columns   []column.Column
+	firstLeaf []int // of each column
 
 	file                  *file.Writer // made from the first rows, which decide the encodings
 	group                 file.BufferedRowGroupWriter
@@ -44,25 +48,33 @@ type Writer struct {
 
 // NewWriter returns a writer of the given columns.
 func NewWriter(out io.Writer, columns []column.Column) *Writer {
-	return &Writer{out: sink{to: out}, columns: columns}
+	w := &Writer{GroupRows: maxGroupRows, out: sink{to: out}, columns: columns, firstLeaf: []int{0}}
+	for i, c := range columns {
+		w.firstLeaf = append(w.firstLeaf, w.firstLeaf[i]+c.Type.Leaves())
+	}
+	return w
 }
+
+// Size returns the bytes of the row groups that have ended.
+func (w *Writer) Size() int64 { return w.out.bytes }
 
 // sink keeps the first error in writing, whose cause the Parquet library does
 // not always pass on. It also keeps the library from closing the file.
 type sink struct {
-	to  io.Writer
-	err error
+	to    io.Writer
+	bytes int64
+	err   error
 }
 
 func (s *sink) Write(p []byte) (n int, _ error) {
 	if s.err == nil {
 		n, s.err = s.to.Write(p)
+		s.bytes += int64(n)
 	}
 	return n, s.err
 }
 
-// Write adds rows, matching columns by name. Those that rows lacks are NULL,
-// and those of an earlier, narrower type are widened.
+// Write adds rows, matching columns by name. Those that rows lacks are NULL.
 func (w *Writer) Write(rows arrow.RecordBatch) error {
 	err := w.write(rows)
 	return cmp.Or(w.out.err, err)
@@ -84,7 +96,7 @@ func (w *Writer) write(rows arrow.RecordBatch) error {
 			return fmt.Errorf("write column %q: %w", w.columns[i].Name, err)
 		}
 	}
-	if w.groupRows >= maxGroupRows || w.groupBytes >= maxGroupBytes {
+	if w.groupRows >= w.GroupRows || w.groupBytes >= maxGroupBytes {
 		return w.endGroup()
 	}
 	return nil
@@ -97,12 +109,15 @@ func (w *Writer) startGroup() (err error) {
 }
 
 func (w *Writer) writeColumn(i int, values arrow.Array, rows int) error {
+	if w.columns[i].Type.Nested() {
+		return w.writeNested(i, values, rows)
+	}
 	d := w.inUse[i]
-	if d != nil && d.takes(values) {
+	if d != nil && d.hasRoom() {
 		w.groupBytes += d.add(values, rows)
 		return nil
 	}
-	chunk, err := w.group.Column(i)
+	chunk, err := w.group.Column(w.firstLeaf[i])
 	if err != nil {
 		return err
 	}
@@ -118,11 +133,23 @@ func (w *Writer) writeColumn(i int, values arrow.Array, rows int) error {
 	return err
 }
 
+func (w *Writer) writeNested(i int, values arrow.Array, rows int) error {
+	leaf := w.firstLeaf[i]
+	return walker{func(values arrow.Array, slots []slot) error {
+		chunk, err := w.group.Column(leaf)
+		if leaf++; err == nil {
+			err = w.shredder.writeLeaf(chunk, values, slots)
+			w.groupBytes += w.shredder.bytes
+		}
+		return err
+	}}.optional(w.columns[i].Type, values, rowSlots(rows), 0)
+}
+
 func (w *Writer) endGroup() error {
 	group := w.group
 	w.group = nil
 	for i, d := range w.inUse {
-		chunk, err := group.Column(i)
+		chunk, err := group.Column(w.firstLeaf[i])
 		if err == nil && d != nil {
 			err = d.flush(chunk)
 		}
@@ -137,7 +164,7 @@ func (w *Writer) endGroup() error {
 func (w *Writer) match(rows arrow.RecordBatch) []arrow.Array {
 	arrays := make([]arrow.Array, len(w.columns))
 	for i, c := range w.columns {
-		if found := rows.Schema().FieldIndices(c.Name); len(found) > 0 {
+		if found := rows.Schema().FieldIndices(c.Name); len(found) > 0 && rows.Column(found[0]).DataType().ID() != arrow.NULL {
 			arrays[i] = rows.Column(found[0])
 		}
 	}

@@ -105,6 +105,9 @@ func (f Field) Apply(t arrow.DataType, v scalar.Value) scalar.Value {
 	if v == nil || f.Transform == Identity {
 		return v
 	}
+	if of, ok := t.(*arrow.TimestampType); ok && of.Unit == arrow.Nanosecond {
+		v = scalar.Int64(time.Unix(0, v.Int()).UnixMicro())
+	}
 	if f.Transform == Bucket {
 		if t.ID() == arrow.INT32 || t.ID() == arrow.DATE32 {
 			v = scalar.Int64(v.Int())

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/table/scalar"
@@ -21,7 +22,7 @@ func TestBucketsAreIcebergs(t *testing.T) {
 	}{
 		{arrow.PrimitiveTypes.Int32, scalar.Int32(34), 2017239379},
 		{arrow.PrimitiveTypes.Int64, scalar.Int64(34), 2017239379},
-		{&arrow.Decimal128Type{Precision: 9, Scale: 2}, scalar.Decimal([]byte{0, 0, 0x05, 0x8c}), -500754589},
+		{&arrow.Decimal128Type{Precision: 9, Scale: 2}, scalar.Decimal128(decimal128.FromI64(1420)), -500754589},
 		{arrow.FixedWidthTypes.Date32, scalar.Int32(int32(instant.Unix() / 86400)), -653330422},
 		{arrow.FixedWidthTypes.Timestamp_us, scalar.Int64(instant.UnixMicro()), -2047944441},
 		{arrow.BinaryTypes.String, scalar.Value("iceberg"), 1210000089},

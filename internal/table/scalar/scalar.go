@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
 
 // Value is one value of a type that is known from elsewhere. Nil is NULL.
@@ -39,8 +40,9 @@ func (v Value) Float() float64 {
 	return math.Float64frombits(binary.LittleEndian.Uint64(v))
 }
 
-// Decimal returns the DECIMAL whose digits, in big-endian two's complement, are given.
-func Decimal(digits []byte) Value {
+// Decimal128 returns the DECIMAL with those digits: the fewest bytes of big-endian two's complement.
+func Decimal128(n decimal128.Num) Value {
+	digits := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(n.HighBits())), n.LowBits())
 	for len(digits) > 1 && digits[0] == byte(int8(digits[1])>>7) {
 		digits = digits[1:]
 	}
@@ -83,8 +85,7 @@ func At(a arrow.Array, i int) Value {
 	case *array.Binary:
 		return append(Value{}, a.Value(i)...)
 	case *array.Decimal128:
-		n := a.Value(i)
-		return Decimal(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(n.HighBits())), n.LowBits()))
+		return Decimal128(a.Value(i))
 	}
 	width := a.DataType().(arrow.FixedWidthDataType).Bytes()
 	return a.Data().Buffers()[1].Bytes()[(a.Data().Offset()+i)*width:][:width]

@@ -1,0 +1,152 @@
+package dml
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// token is a word, a quoted name, a mark, or all that a pair of brackets or a CASE encloses.
+type token struct {
+	start, end int
+	text       string
+}
+
+// phrase is a stretch of a statement's tokens.
+type phrase struct {
+	source string
+	tokens []token
+}
+
+var (
+	lexeme      = regexp.MustCompile(`(?s)^(?:[eE]'(?:[^'\\]|''|\\.)*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w\x{80}-\x{10FFFF}][\w$\x{80}-\x{10FFFF}]*|.)`)
+	blank       = regexp.MustCompile(`^(?:\s|--[^\r\n]*)*`)
+	dollarQuote = regexp.MustCompile(`^\$(?:[A-Za-z_]\w*)?\$`)
+	commentMark = regexp.MustCompile(`/\*|\*/`)
+)
+
+// skipBlank returns where the next token begins. Block comments nest.
+func skipBlank(sql string, at int) int {
+	for {
+		if at += len(blank.FindString(sql[at:])); !strings.HasPrefix(sql[at:], "/*") {
+			return at
+		}
+		for depth, begun := 0, false; depth > 0 || !begun; begun = true {
+			mark := commentMark.FindStringIndex(sql[at:])
+			if mark == nil {
+				return len(sql)
+			}
+			if at += mark[1]; sql[at-1] == '*' {
+				depth++
+			} else {
+				depth--
+			}
+		}
+	}
+}
+
+func lexemeAt(sql string, at int) string {
+	if tag := dollarQuote.FindString(sql[at:]); tag != "" {
+		if inside, _, closed := strings.Cut(sql[at+len(tag):], tag); closed {
+			return tag + inside + tag
+		}
+	}
+	return lexeme.FindString(sql[at:])
+}
+
+// tokenize leaves mistakes, such as a bracket that is not closed, for DuckDB to find.
+func tokenize(sql string) phrase {
+	p, depth, last := phrase{source: sql}, 0, ""
+	for at := skipBlank(sql, 0); at < len(sql); at = skipBlank(sql, at) {
+		text := lexemeAt(sql, at)
+		if depth == 0 {
+			p.tokens = append(p.tokens, token{start: at})
+		}
+		at += len(text)
+		current := &p.tokens[len(p.tokens)-1]
+		current.end, current.text = at, sql[current.start:at]
+		switch word := strings.ToUpper(text); {
+		case last == ".": // a field may be named like a keyword
+		case word == "(", word == "[", word == "{", word == "CASE":
+			depth++
+		case depth > 0 && (word == ")" || word == "]" || word == "}" || word == "END" && last != "AS"):
+			depth--
+		}
+		if last = strings.ToUpper(text); last == "." && at >= 2 && strings.ContainsAny(sql[at-2:at-1], "0123456789") {
+			last = "" // it may end a number
+		}
+	}
+	return p
+}
+
+func (p phrase) empty() bool { return len(p.tokens) == 0 }
+
+// String returns the phrase as it was written, without any comment before or after.
+func (p phrase) String() string {
+	if p.empty() {
+		return ""
+	}
+	return p.source[p.tokens[0].start:p.tokens[len(p.tokens)-1].end]
+}
+
+// is reports whether the token at i is one of words, as a keyword.
+func (p phrase) is(i int, words ...string) bool {
+	after := func(word string) bool { return i > 0 && strings.EqualFold(p.tokens[i-1].text, word) }
+	return i < len(p.tokens) && slices.Contains(words, strings.ToUpper(p.tokens[i].text)) &&
+		!after(".") && (!after("DISTINCT") || !strings.EqualFold(p.tokens[i].text, "FROM"))
+}
+
+// take removes words from the front, if they are all there.
+func (p *phrase) take(words ...string) bool {
+	for i, word := range words {
+		if !p.is(i, word) {
+			return false
+		}
+	}
+	p.tokens = p.tokens[len(words):]
+	return true
+}
+
+// until removes and returns what comes before the first of words, or everything.
+func (p *phrase) until(words ...string) phrase {
+	count := 0
+	for count < len(p.tokens) && !p.is(count, words...) {
+		count++
+	}
+	front := phrase{p.source, p.tokens[:count]}
+	p.tokens = p.tokens[count:]
+	return front
+}
+
+// split returns the items of a list.
+func (p phrase) split() (items []phrase) {
+	for more := true; more; more = p.take(",") {
+		items = append(items, p.until(","))
+	}
+	return items
+}
+
+// inside returns what a phrase that is one pair of round brackets holds.
+func (p phrase) inside() (phrase, bool) {
+	text, opened := strings.CutPrefix(p.String(), "(")
+	text, closed := strings.CutSuffix(text, ")")
+	return tokenize(text), opened && closed && len(p.tokens) == 1
+}
+
+var bareName = regexp.MustCompile(`^[A-Za-z_\x{80}-\x{10FFFF}][\w$\x{80}-\x{10FFFF}]*$`)
+
+// name removes a name from the front, if there is one.
+func (p *phrase) name() (string, bool) {
+	if p.empty() {
+		return "", false
+	}
+	text := p.tokens[0].text
+	switch {
+	case len(text) > 2 && text[0] == '"':
+		text = strings.ReplaceAll(text[1:len(text)-1], `""`, `"`)
+	case !bareName.MatchString(text):
+		return "", false
+	}
+	p.tokens = p.tokens[1:]
+	return text, true
+}
