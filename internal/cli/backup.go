@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/penstock-io/penstock/internal/backup"
-	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/ground"
 	"github.com/penstock-io/penstock/internal/render"
@@ -39,7 +38,7 @@ With --encryption-key-file the backup is encrypted. An encrypted cluster needs i
 	var options backup.Options
 	cmd.Flags().IntVar(&options.Keep, "keep", 0, "afterwards delete all but the last `COUNT` backups (default: keep all)")
 	cmd.Flags().BoolVar(&options.Full, "full", false, "copy everything again, sharing nothing with earlier backups")
-	cmd.Flags().StringVar(&a.server, "server", defaultServer, "the server's HTTP `URL`")
+	a.clientFlags(cmd.Flags())
 	keys := archiveKeysFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("keep") && options.Keep < 1 {
@@ -52,7 +51,7 @@ With --encryption-key-file the backup is encrypted. An encrypted cluster needs i
 }
 
 func (a *app) backup(ctx context.Context, destination string, keys archiveKeys, options backup.Options) error {
-	api, err := client.New(a.server)
+	api, err := a.api()
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,13 @@ so the cluster needs room for that much, and latencies are mostly queueing.`,
 	choiceFlag(cmd, &cfg.Codec, "codec", "the compression", "none", "gzip", "snappy", "lz4", "zstd")
 	cfg.TopicConfigs = topicConfigsFlag(cmd, "a config for the topic")
 	format := formatFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.bench(cmd.Context(), cfg, *format) }
+	a.loginFlags.add(flags, "", "")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if cfg.Login, err = a.readLogin(a.loginFlags); err != nil {
+			return err
+		}
+		return a.bench(cmd.Context(), cfg, *format)
+	}
 	return cmd
 }
 

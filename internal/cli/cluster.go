@@ -31,7 +31,7 @@ that it looks after. "upkeep lag" is how overdue its round of retention is.`,
 }
 
 func (a *app) listBrokers(ctx context.Context, f format) error {
-	api, err := client.New(a.server)
+	api, err := a.api()
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/render"
 )
 
@@ -30,7 +29,7 @@ Restart every broker afterwards.`,
 }
 
 func (a *app) acceptLoss(ctx context.Context, yes, dryRun bool) error {
-	api, err := client.New(a.server)
+	api, err := a.api()
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +43,7 @@ func (a *app) completeName(list nameLister) cobra.CompletionFunc {
 		if applyEnvironment(cmd.Flags()) != nil { // completion skips the hook that does this
 			return nil, cobra.ShellCompDirectiveError
 		}
+		a.stderr = io.Discard // so that no password is asked for
 		c, err := a.connect(ctx)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 )
 
 const (
@@ -25,15 +27,16 @@ type connection struct {
 	api     *client.Client
 	admin   *kadm.Client
 	brokers []string
+	login   login.Login
 }
 
 // connect asks the server for its Kafka addresses. The caller closes the connection.
 func (a *app) connect(ctx context.Context) (*connection, error) {
-	api, err := client.New(a.server)
+	api, err := a.api()
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{api: api}
+	c := &connection{api: api, login: a.login}
 	if c.brokers, err = api.Brokers(ctx); err != nil {
 		return nil, err
 	}
@@ -43,6 +46,9 @@ func (a *app) connect(ctx context.Context) (*connection, error) {
 	}
 	if err := kafka.Ping(ctx); err != nil {
 		kafka.Close()
+		if errors.Is(err, kerr.SaslAuthenticationFailed) {
+			return nil, fmt.Errorf("log in to %s (a user may have a password for only one --sasl): %w", c.brokers[0], err)
+		}
 		return nil, fmt.Errorf("the server names %s as its Kafka address, which does not answer (see its --advertise): %w", c.brokers[0], err)
 	}
 	c.admin = kadm.NewClient(kafka)
@@ -52,7 +58,7 @@ func (a *app) connect(ctx context.Context) (*connection, error) {
 func (c *connection) close() { c.admin.Close() }
 
 func (c *connection) newKafkaClient(opts ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append(opts,
+	return kgo.NewClient(append(slices.Concat(opts, c.login.KafkaOptions()),
 		kgo.SeedBrokers(c.brokers...),
 		kgo.ClientID("penstock-cli"),
 		kgo.DisableClientMetrics(),
@@ -84,6 +90,8 @@ func topicError(name string, err error, message string) error {
 		return fmt.Errorf("there is no topic %q: `penstock topic list` shows those there are", name)
 	case errors.Is(err, kerr.TopicAlreadyExists):
 		return fmt.Errorf("topic %s already exists", name)
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		return fmt.Errorf("not authorised for topic %s: an administrator can allow that with `penstock acl allow`", name)
 	case message != "":
 		return errors.New(message)
 	case errors.Is(err, kerr.InvalidTopicException):

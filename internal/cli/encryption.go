@@ -118,7 +118,7 @@ func (a *app) withSealedGround(ctx context.Context, place groundPlace, work func
 	if place.keyFile == "" {
 		return errors.New("--encryption-key-file must name the cluster's key file")
 	}
-	if place.catalogURL == "" && isMissingOrEmpty(place.dataDir) {
+	if place.catalogURL == "" && !ground.HasCatalog(place.dataDir) {
 		return fmt.Errorf("there is no data in %s; name the broker's folder with --data", place.dataDir)
 	}
 	return a.withGround(ctx, place, work)

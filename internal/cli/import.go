@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/migrate"
 	"github.com/penstock-io/penstock/internal/render"
 )
@@ -18,8 +17,9 @@ const maxImportParallel = 256
 
 type importOptions struct {
 	migrate.Config
-	follow, verifyOnly, noVerify bool
-	registry                     string
+	follow, verifyOnly, noVerify, noACLs bool
+	sourceLogin                          loginFlags
+	registry                             string
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -27,13 +27,14 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import --from BROKERS",
 		Short: "Move a Kafka cluster's topics and groups in",
 		Long: `Move a Kafka cluster in: its topics and their configs, their committed records at
-the same offsets, and its groups' offsets. Then compare the two, record by record.
+the same offsets, its groups' offsets and its ACLs. Then compare the two, record by record.
 
 The source is only read. An import that is interrupted goes on from where it stopped
 when it is run again.`,
 		Example: `  penstock import --from kafka-1:9092,kafka-2:9092
   penstock import --from kafka-1:9092 --topics '^orders\.' --follow
   penstock import --from kafka-1:9092 --verify-only
+  penstock import --from kafka-1:9093 --from-tls --from-user mirror --from-password-file mirror.txt
   penstock import --from kafka-1:9092 --registry http://registry:8081`,
 		Args: argCount(0, 0),
 	}
@@ -46,6 +47,8 @@ when it is run again.`,
 	flags.BoolVar(&o.follow, "follow", false, "keep copying until Ctrl-C, and then finish")
 	flags.BoolVar(&o.verifyOnly, "verify-only", false, "compare the two clusters, and change nothing")
 	flags.BoolVar(&o.noVerify, "no-verify", false, "do not compare them after copying")
+	flags.BoolVar(&o.noACLs, "no-acls", false, "leave the source's ACLs behind")
+	o.sourceLogin.add(flags, "from-", "at the source, ")
 	flags.IntVar(&o.Parallel, "parallel", migrate.DefaultParallel, "work on this `COUNT` of partitions at once")
 	overrides := topicConfigsFlag(cmd, "a config for every topic, in place of the source's")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -78,14 +81,17 @@ func setPattern(pattern **regexp.Regexp) func(string) error {
 }
 
 func (a *app) importKafka(ctx context.Context, o importOptions) error {
-	api, err := client.New(a.server)
+	api, err := a.api()
 	if err != nil {
 		return err
 	}
 	if o.Target.Brokers, err = api.Brokers(ctx); err != nil {
 		return err
 	}
-	o.Appender, o.Notify = api, a.sayOverProgress
+	if o.Source.Login, err = a.readLogin(o.sourceLogin); err != nil {
+		return err
+	}
+	o.Target.Login, o.Appender, o.Notify = a.login, api, a.sayOverProgress
 	m, err := migrate.Open(ctx, o.Config)
 	if err != nil {
 		return err
@@ -93,6 +99,9 @@ func (a *app) importKafka(ctx context.Context, o importOptions) error {
 	defer m.Close()
 	if !o.verifyOnly {
 		err = a.withSchemas(ctx, o.registry, o.follow, func(ctx context.Context) error { return a.copyKafka(ctx, m, o.follow) })
+	}
+	if err == nil && !o.verifyOnly && !o.noACLs {
+		err = a.copyACLs(ctx, m)
 	}
 	if err == nil && !o.noVerify {
 		err = a.verifyKafka(ctx, m)
@@ -125,6 +134,14 @@ func (a *app) copyKafka(ctx context.Context, m *migrate.Import, follow bool) err
 		render.Count(m.Progress.Records.Load(), "record"), render.Bytes(m.Progress.Bytes.Load()),
 		render.Count(moved.Topics, "topic"), render.Count(moved.Partitions, "partition"), render.Count(moved.Groups, "group"))
 	return nil
+}
+
+func (a *app) copyACLs(ctx context.Context, m *migrate.Import) error {
+	copied, err := m.CopyACLs(ctx)
+	if copied > 0 {
+		a.sayf("Copied %s. Passwords cannot be read from Kafka: set them with `penstock user create`.", render.Count(copied, "ACL"))
+	}
+	return err
 }
 
 func (a *app) verifyKafka(ctx context.Context, m *migrate.Import) error {

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/registry"
 	"github.com/penstock-io/penstock/internal/render"
 )
@@ -64,7 +63,7 @@ func (a *app) copySchemas(ctx context.Context, source string) (registry.Copied, 
 		return registry.Copied{}, fmt.Errorf("--registry: %w", err)
 	}
 	defer from.Close()
-	api, err := client.New(a.server)
+	api, err := a.api()
 	if err != nil {
 		return registry.Copied{}, err
 	}
@@ -73,5 +72,6 @@ func (a *app) copySchemas(ctx context.Context, source string) (registry.Copied, 
 		return registry.Copied{}, err
 	}
 	defer to.Close()
+	to.UseTransport(a.login.HTTPClient().Transport)
 	return registry.Copy(ctx, from, to)
 }

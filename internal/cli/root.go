@@ -14,6 +14,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 )
 
 const (
@@ -30,7 +33,12 @@ type app struct {
 	stdin  io.Reader
 	stdout io.Writer
 	stderr io.Writer
-	server string // --server
+
+	server     string // --server
+	loginFlags loginFlags
+	// These are set by api, so that a password is asked for once.
+	login  login.Login
+	client *client.Client
 }
 
 // Main runs the command in os.Args and returns its exit status.
@@ -63,12 +71,12 @@ Every flag is also an environment variable: --server is PENSTOCK_SERVER.`,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.encryptionCommand(), a.benchCommand(), a.versionCommand())
+	root.AddCommand(a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.encryptionCommand(), a.certsCommand(), a.benchCommand(), a.versionCommand())
 	for _, cmd := range []*cobra.Command{
 		a.topicCommand(), a.tableCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.sqlCommand(), a.clusterCommand(),
-		a.importCommand(),
+		a.importCommand(), a.userCommand(), a.aclCommand(), a.queryCommand(),
 	} {
-		cmd.PersistentFlags().StringVar(&a.server, "server", defaultServer, "the server's HTTP `URL`")
+		a.clientFlags(cmd.PersistentFlags())
 		root.AddCommand(cmd)
 	}
 	return root

@@ -27,6 +27,7 @@ func securityFlags(cmd *cobra.Command, c *server.Security) {
 	flags.StringVar(&c.TLS.CRL, "tls-crl", c.TLS.CRL, "refuse the certificates on the revocation lists in this `FILE`")
 	choiceFlag(cmd, &c.Principal, "tls-principal", "the part of a certificate that names its user", certs.Subject, certs.CommonName, certs.DNS, certs.URI, certs.Email)
 	flags.StringVar(&c.PrincipalRules, "tls-principal-rules", c.PrincipalRules, "`RULES` that rewrite that name, as in Kafka's ssl.principal.mapping.rules")
+	flags.Var((*httpHosts)(&c.HTTPHosts), "http-host", "a name that HTTP answers to, besides localhost, the machine's and those advertised; may be repeated")
 	flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "the `COUNT` of Kafka connections, and of HTTP ones, that may be open")
 	flags.IntVar(&c.MaxConnectionsPerHost, "max-connections-per-host", c.MaxConnectionsPerHost, "the same `COUNT` for one client address")
 }
@@ -46,3 +47,15 @@ func (all *superUsers) Set(text string) error {
 func (*superUsers) String() string { return "" }
 
 func (*superUsers) Type() string { return "NAME..." }
+
+// httpHosts is the flag --http-host. Commas or spaces separate several.
+type httpHosts []string
+
+func (all *httpHosts) Set(text string) error {
+	*all = append(*all, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+	return nil
+}
+
+func (*httpHosts) String() string { return "" }
+
+func (*httpHosts) Type() string { return "NAME..." }

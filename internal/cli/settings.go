@@ -18,7 +18,7 @@ import (
 func applyEnvironment(flags *pflag.FlagSet) error {
 	var failure error
 	flags.VisitAll(func(f *pflag.Flag) {
-		variable := "PENSTOCK_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		variable := variableOf(f.Name)
 		value := os.Getenv(variable)
 		if failure != nil || value == "" || f.Changed || !isSetting(f) {
 			return
@@ -28,6 +28,10 @@ func applyEnvironment(flags *pflag.FlagSet) error {
 		}
 	})
 	return failure
+}
+
+func variableOf(flag string) string {
+	return "PENSTOCK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func isSetting(f *pflag.Flag) bool { return f.Name != "help" && f.Name != "version" }

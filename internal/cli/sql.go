@@ -45,7 +45,7 @@ With no query, this opens a shell, or runs the statements on standard input.`,
 	s := &session{app: a}
 	choiceFlag(cmd, &s.format, "format", "how to print results", formatTable, formatCSV, formatJSONL)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if s.api, err = client.New(a.server); err != nil {
+		if s.api, err = a.api(); err != nil {
 			return err
 		}
 		switch {

@@ -71,7 +71,7 @@ func (s *session) runBackslash(ctx context.Context, words []string) error {
 	case words[0] == `\d` && len(words) == 1:
 		return s.listTables(ctx, formatTable)
 	case words[0] == `\d` && len(words) == 2:
-		return s.describeTable(ctx, words[1], formatTable)
+		return s.describeTable(ctx, s.api, words[1], formatTable)
 	}
 	s.sayf(shellHelp)
 	return nil

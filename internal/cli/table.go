@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,19 +14,32 @@ import (
 func (a *app) tableCommand() *cobra.Command {
 	return withSubcommands(&cobra.Command{
 		Use:   "table",
-		Short: "Inspect tables",
-		Long:  "Inspect tables. A topic with the config table.format=json has a table of the same name.",
-		Example: `  penstock table list
-  penstock table describe orders`,
-	}, a.tableListCommand(), a.tableDescribeCommand())
+		Short: "Create, inspect, change and drop tables",
+		Long: `Create, inspect, change and drop tables. A topic may have any number of them.
+One with the config table.format has a table of the same name.`,
+		Example: `  penstock table create sales --topic orders --sort-by customer
+  penstock table describe sales`,
+	}, a.tableCreateCommand(), a.tableListCommand(), a.tableDescribeCommand(), a.tableAlterCommand(),
+		a.tablePauseCommand(), a.tableResumeCommand(), a.tableRebuildCommand(), a.tableDropCommand())
+}
+
+// onTable makes cmd a command that takes a table's name.
+func (a *app) onTable(cmd *cobra.Command, run func(ctx context.Context, api *client.Client, name string) error) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = argCount(1, 1), a.completeFirstArg((*connection).tableNames)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		api, err := a.api()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), api, args[0])
+	}
+	return cmd
 }
 
 func (a *app) tableListCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the tables",
-		Long: `List the tables. The figures cover what has been written to files; queries
-also see the newer messages.`,
+		Use:     "list",
+		Short:   "List the tables",
 		Example: `  penstock table list --format jsonl`,
 		Args:    argCount(0, 0),
 	}
@@ -35,7 +49,7 @@ also see the newer messages.`,
 }
 
 func (a *app) listTables(ctx context.Context, f format) error {
-	api, err := client.New(a.server)
+	api, err := a.api()
 	if err != nil {
 		return err
 	}
@@ -48,29 +62,36 @@ func (a *app) listTables(ctx context.Context, f format) error {
 		left("topic", func(t client.Table) string { return t.Topic }),
 		right("columns", func(t client.Table) int { return len(t.Columns) }),
 		right("files", func(t client.Table) int64 { return t.Files }),
-		right("rows in files", func(t client.Table) int64 { return t.Rows }),
+		right("rows", func(t client.Table) int64 { return t.Rows }),
 		right("size", func(t client.Table) string { return render.Bytes(t.Bytes) }),
+		left("state", tableState),
 	)
+}
+
+func tableState(t client.Table) string {
+	switch {
+	case t.Error != "":
+		return t.State + ": " + t.Error
+	case t.Backfill != nil:
+		return fmt.Sprintf("%s, %d%% of %s", t.State, 100*t.Backfill.Done/t.Backfill.Total, render.Count(t.Backfill.Total, "message"))
+	default:
+		return t.State
+	}
 }
 
 func (a *app) tableDescribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "describe NAME",
-		Short:             "Show each column's type and JSON path",
-		Example:           `  penstock table describe orders`,
-		Args:              argCount(1, 1),
-		ValidArgsFunction: a.completeFirstArg((*connection).tableNames),
+		Use:     "describe NAME",
+		Short:   "Show a table's size, state, settings and columns",
+		Example: `  penstock table describe orders`,
 	}
 	format := formatFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.describeTable(cmd.Context(), args[0], *format) }
-	return cmd
+	return a.onTable(cmd, func(ctx context.Context, api *client.Client, name string) error {
+		return a.describeTable(ctx, api, name, *format)
+	})
 }
 
-func (a *app) describeTable(ctx context.Context, name string, f format) error {
-	api, err := client.New(a.server)
-	if err != nil {
-		return err
-	}
+func (a *app) describeTable(ctx context.Context, api *client.Client, name string, f format) error {
 	t, err := api.Table(ctx, name)
 	if err != nil {
 		return err
@@ -78,9 +99,45 @@ func (a *app) describeTable(ctx context.Context, name string, f format) error {
 	if f == formatJSONL {
 		return printJSON(a.stdout, t)
 	}
-	return printSection(a.stdout, fmt.Sprintf("Table %s, of topic %s", t.Name, t.Topic), t.Columns,
+	return printSection(a.stdout, tableSummary(t), t.Columns,
 		left("column", func(c client.Column) string { return c.Name }),
-		left("type", func(c client.Column) string { return c.Type }),
+		left("type", func(c client.Column) string { return c.Type + either(c.Required, " NOT NULL", "") }),
 		left("path", func(c client.Column) string { return c.Path }),
 	)
+}
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func tableSummary(t client.Table) string {
+	lines := []string{fmt.Sprintf("Table %s, of topic %s", t.Name, t.Topic), ""}
+	add := func(label, value string) {
+		if value != "" {
+			lines = append(lines, fmt.Sprintf("%-12s%s", label, render.Printable(value)))
+		}
+	}
+	add("state", tableState(t))
+	add("format", t.Format+either(t.Latest, ", the latest row for each key", ""))
+	add("rows", fmt.Sprint(t.Rows)+either(t.Latest && t.TailRows > 0, ", before the changes in the tail", ""))
+	add("files", fmt.Sprintf("%d, of %s", t.Files, render.Bytes(t.Bytes))+either(t.Outdated > 0, fmt.Sprintf("; %d to be rewritten", t.Outdated), ""))
+	add("tail", fmt.Sprintf("%s, of %s", render.Count(t.TailRows, "message"), render.Bytes(t.TailBytes)))
+	add("misfits", fmt.Sprint(t.Misfits)+either(t.Reject, "; new ones are rejected", ""))
+	add("sorted by", strings.Join(t.SortBy, ", ")+sortedness(t))
+	add("partitions", strings.Join(t.PartitionBy, ", "))
+	if t.RetentionMs > 0 {
+		add("retention", new(lifetime(t.RetentionMs)).String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func sortedness(t client.Table) string {
+	if t.Sorted == nil || t.Sorted.Runs == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%d%% merged: %s, of which a look-up reads up to %d%s)", int(100*t.Sorted.Share),
+		render.Count(t.Sorted.Runs, "run"), t.Sorted.Overlap, either(len(t.PartitionBy) > 0, " in each partition", ""))
 }

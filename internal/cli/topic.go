@@ -114,7 +114,7 @@ func (c *connection) growTopic(ctx context.Context, name string, partitions int)
 func (a *app) topicDeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "delete NAME",
-		Short:             "Delete a topic, its messages and its table",
+		Short:             "Delete a topic, its messages and its tables",
 		Example:           `  penstock topic delete orders --yes`,
 		Args:              argCount(1, 1),
 		ValidArgsFunction: a.completeFirstArg((*connection).topicNames),

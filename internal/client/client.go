@@ -3,7 +3,9 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/penstock-io/penstock/internal/client/login"
 )
 
 const (
@@ -25,19 +29,32 @@ const (
 type Client struct {
 	base string
 	host string // without the port
+	http *http.Client
 }
 
-// New returns a client of the server at an HTTP URL, or at HOST:PORT.
-func New(server string) (*Client, error) {
+// New returns an anonymous client of the server at an HTTP URL, or at HOST:PORT.
+func New(server string) (*Client, error) { return NewAs(server, login.Login{}) }
+
+// NewAs is New for a client that logs in.
+func NewAs(server string, as login.Login) (*Client, error) {
 	base := strings.TrimRight(server, "/")
-	if !strings.Contains(server, "://") {
+	switch {
+	case strings.Contains(server, "@"): // errors quote the address
+		return nil, errors.New("the server's address cannot hold a user or a password: use --user and --password-file")
+	case strings.Contains(server, "://"):
+	case as.TLS != nil:
+		base = "https://" + base
+	default:
 		base = "http://" + base
 	}
 	u, err := url.Parse(base)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("the server %q is not an HTTP address such as http://127.0.0.1:8092", server)
 	}
-	return &Client{base: base, host: u.Hostname()}, nil
+	if as.TLS != nil && u.Scheme == "http" {
+		return nil, fmt.Errorf("TLS was asked for, and %s has none: use https://%s", base, u.Host)
+	}
+	return &Client{base: base, host: u.Hostname(), http: as.HTTPClient()}, nil
 }
 
 // Ready returns why the server cannot take messages, or nil if it can.
@@ -45,43 +62,25 @@ func (c *Client) Ready(ctx context.Context) error {
 	return c.get(ctx, "/readyz", nil)
 }
 
-// Table describes a table.
-type Table struct {
-	Name    string   `json:"name"`
-	Topic   string   `json:"topic"`
-	Columns []Column `json:"columns"`
-	Rows    int64    `json:"rows"`
-	Bytes   int64    `json:"bytes"`
-	Files   int64    `json:"files"`
-}
-
-// Column describes a column of a table or of a query's result.
-type Column struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-	Path string `json:"path"` // where in a message a table's column comes from
-}
-
-// Tables describes every table.
-func (c *Client) Tables(ctx context.Context) ([]Table, error) {
-	var list struct {
-		Tables []Table `json:"tables"`
-	}
-	err := c.get(ctx, "/v1/tables", &list)
-	return list.Tables, err
-}
-
-// Table describes one table.
-func (c *Client) Table(ctx context.Context, name string) (Table, error) {
-	var table Table
-	err := c.get(ctx, "/v1/tables/"+url.PathEscape(name), &table)
-	return table, err
-}
-
 func (c *Client) get(ctx context.Context, path string, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	return c.call(ctx, http.MethodGet, path, nil, into)
+}
+
+// call sends a body, and reads the reply, as JSON. Either may be nil.
+func (c *Client) call(ctx context.Context, method, path string, body, into any) error {
+	return c.callWithin(ctx, callTimeout, method, path, body, into)
+}
+
+func (c *Client) callWithin(ctx context.Context, timeout time.Duration, method, path string, body, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	resp, err := c.do(ctx, http.MethodGet, path, nil)
+	var text bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&text).Encode(body); err != nil {
+			return err
+		}
+	}
+	resp, err := c.do(ctx, method, path, &text)
 	if err != nil {
 		return err
 	}
@@ -98,12 +97,9 @@ func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (*
 	if err != nil {
 		return nil, err
 	}
-	resp, err := http.DefaultClient.Do(req)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, fmt.Errorf("no server is running at %s: start one with `penstock serve`, or name another with --server", c.base)
-	}
+	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from %s (is that the server's HTTP address?): %w", c.base, errors.Unwrap(err))
+		return nil, c.unanswered(errors.Unwrap(err))
 	}
 	if resp.StatusCode == http.StatusOK {
 		return resp, nil
@@ -112,10 +108,29 @@ func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (*
 	var failure struct {
 		Error string `json:"error"`
 	}
-	if json.NewDecoder(io.LimitReader(resp.Body, maxErrorBytes)).Decode(&failure) != nil || failure.Error == "" {
+	text, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status will have to do
+	switch {
+	case bytes.Contains(text, []byte("HTTP request to an HTTPS server")):
+		return nil, fmt.Errorf("the server at %s uses TLS: name it by https://, and add --ca-cert if its authority is your own", c.base)
+	case json.Unmarshal(text, &failure) != nil || failure.Error == "":
 		return nil, c.notPenstock(resp.Status)
+	case resp.StatusCode == http.StatusUnauthorized:
+		return nil, fmt.Errorf("%s (see --user, --token-file and --client-cert)", failure.Error)
 	}
 	return nil, errors.New(failure.Error)
+}
+
+func (c *Client) unanswered(err error) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("no server is running at %s: start one with `penstock serve`, or name another with --server", c.base)
+	case untrusted:
+		return fmt.Errorf("cannot trust %s (see --ca-cert): %w", c.base, err)
+	case strings.Contains(err.Error(), "remote error: tls:"): // the alert's type is not exported
+		return fmt.Errorf("%s refused the connection (see --client-cert): %w", c.base, err)
+	}
+	return fmt.Errorf("no answer from %s (is that the server's HTTP address?): %w", c.base, err)
 }
 
 func (c *Client) notPenstock(answer string) error {

@@ -63,6 +63,12 @@ func OpenCatalog(ctx context.Context, url, dataDir string, logger *slog.Logger) 
 	return pebble.Open(folder, pebble.Options{Logger: logger})
 }
 
+// HasCatalog reports whether a data folder has a catalog of its own.
+func HasCatalog(dataDir string) bool {
+	_, err := os.Stat(filepath.Join(dataDir, catalogFolder))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // OpenStore opens the store at a URL or a path, or with none the one in the data folder.
 func OpenStore(ctx context.Context, url, dataDir string) (store.Store, error) {
 	switch {

@@ -1,5 +1,5 @@
 // Package httpapi serves health checks, descriptions of the cluster and its
-// tables, and SQL over HTTP. It translates, and holds no rules.
+// tables, and SQL over HTTP. It translates, and each route says who may use it.
 //
 // A request that fails before its first byte gets a 4xx or 5xx status and
 // {"error": "..."}. docs/sql.md describes the routes and formats.
@@ -7,15 +7,20 @@ package httpapi
 
 import (
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"strings"
+	"time"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/registry/rest"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -29,8 +34,16 @@ type Config struct {
 	Ingest  *ingest.Ingest
 	Cluster func() ClusterInfo
 	// Ready returns why the broker should get no traffic, or nil.
-	Ready  func() error
-	Logger *slog.Logger
+	Ready func() error
+	// Registry serves the paths under rest.Prefix.
+	Registry http.Handler
+	Logger   *slog.Logger
+
+	Guard *auth.Guard
+	// Certified logs in a client by its certificate. One that shows none is anonymous.
+	Certified func(state *tls.ConnectionState, host string) (auth.Identity, error)
+	// Hosts are the names that the server answers to, besides localhost and any address.
+	Hosts []string
 }
 
 type api struct{ Config }
@@ -38,43 +51,85 @@ type api struct{ Config }
 // route is one endpoint. Its handler returns an error only if it has written nothing.
 type route struct {
 	method, path string
+	rule         rule
 	handle       func(*api, http.ResponseWriter, *http.Request) error
 }
 
 var routes = []route{
-	{http.MethodGet, "/healthz", (*api).health},
-	{http.MethodGet, "/readyz", (*api).readiness},
-	{http.MethodGet, "/v1/cluster", (*api).cluster},
-	{http.MethodGet, "/v1/cluster/loss", (*api).measureLoss},
-	{http.MethodPost, "/v1/cluster/accept-loss", (*api).acceptLoss},
-	{http.MethodPost, "/v1/backup/snapshot", (*api).snapshot},
-	{http.MethodGet, "/v1/backup/files/{name...}", (*api).fileRange},
-	{http.MethodPost, "/v1/import/{topic}/{partition}", (*api).importBatches},
-	{http.MethodPost, "/v1/import/{topic}/{partition}/skip", (*api).importSkip},
-	{http.MethodGet, "/v1/tables", (*api).listTables},
-	{http.MethodGet, "/v1/tables/{name}", (*api).describeTable},
-	{http.MethodPost, "/v1/sql", (*api).sql},
+	{http.MethodGet, "/healthz", anyone, (*api).health},
+	{http.MethodGet, "/readyz", anyone, (*api).readiness},
+	{http.MethodGet, "/v1/cluster", anyUser, (*api).cluster},
+	{http.MethodGet, "/v1/cluster/loss", administrators, (*api).measureLoss},
+	{http.MethodPost, "/v1/cluster/accept-loss", administrators, (*api).acceptLoss},
+	{http.MethodPost, "/v1/backup/snapshot", administrators, (*api).snapshot},
+	{http.MethodGet, "/v1/backup/files/{name...}", administrators, (*api).fileRange},
+	{http.MethodPost, "/v1/import/{topic}/{partition}", administrators, (*api).importBatches},
+	{http.MethodPost, "/v1/import/{topic}/{partition}/skip", administrators, (*api).importSkip},
+	{http.MethodGet, "/v1/tables", anyUser, (*api).listTables},
+	{http.MethodPost, "/v1/tables", anyUser, (*api).createTable},
+	{http.MethodGet, "/v1/tables/{name}", anyUser, (*api).describeTable},
+	{http.MethodPatch, "/v1/tables/{name}", anyUser, (*api).alterTable},
+	{http.MethodDelete, "/v1/tables/{name}", anyUser, (*api).dropTable},
+	{http.MethodPost, "/v1/tables/{name}/pause", anyUser, pauseTable},
+	{http.MethodPost, "/v1/tables/{name}/resume", anyUser, resumeTable},
+	{http.MethodPost, "/v1/tables/{name}/rebuild", anyUser, rebuildTable},
+	{http.MethodGet, "/v1/users", clusterDescribers, (*api).listUsers},
+	{http.MethodPut, "/v1/users/{name}", administrators, (*api).setPassword},
+	{http.MethodDelete, "/v1/users/{name}", administrators, (*api).deleteUser},
+	{http.MethodGet, "/v1/acls", clusterDescribers, (*api).listACLs},
+	{http.MethodPost, "/v1/acls", administrators, (*api).addACLs},
+	{http.MethodPost, "/v1/acls/remove", administrators, (*api).removeACLs},
+	{http.MethodPost, "/v1/sql", anyUser, (*api).sql},
 }
 
 // New returns the API's handler.
 func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	a, mux := &api{config}, http.NewServeMux()
+	methods := map[string][]string{}
 	for _, route := range routes {
 		mux.HandleFunc(route.method+" "+route.path, func(w http.ResponseWriter, r *http.Request) {
-			if err := route.handle(a, w, r); err != nil {
+			err := route.rule(a, r)
+			if err == nil {
+				err = route.handle(a, w, r)
+			}
+			if err != nil {
 				a.fail(w, r, err)
 			}
 		})
-		mux.HandleFunc(route.path, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Allow", route.method)
-			a.fail(w, r, refuse(http.StatusMethodNotAllowed, "%s takes %s, not %s", r.URL.Path, route.method, r.Method))
+		methods[route.path] = append(methods[route.path], route.method)
+	}
+	for path, allowed := range methods {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			a.fail(w, r, refuse(http.StatusMethodNotAllowed, "%s takes %s, not %s", r.URL.Path, strings.Join(allowed, " or "), r.Method))
 		})
 	}
+	mux.HandleFunc(rest.Prefix+"/", a.registry)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		a.fail(w, r, refuse(http.StatusNotFound, "nothing is served at %s; try GET /v1/tables or POST /v1/sql", r.URL.Path))
 	})
-	return mux
+	return a.door(mux)
+}
+
+// registry passes on a user's request. The registry's routes have their own rules.
+func (a *api) registry(w http.ResponseWriter, r *http.Request) {
+	if err := anyUser(a, r); err != nil {
+		a.turnAway(w, r, err)
+		return
+	}
+	a.Registry.ServeHTTP(w, r)
+}
+
+// Patterns returns every route's method and path, the registry's included.
+func Patterns() (all []string) {
+	for _, route := range routes {
+		all = append(all, route.method+" "+route.path)
+	}
+	for _, route := range rest.Routes {
+		all = append(all, route.Method+" "+rest.Prefix+route.Path)
+	}
+	return all
 }
 
 type statusBody struct {
@@ -86,8 +141,10 @@ func (*api) health(w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
-func (a *api) readiness(w http.ResponseWriter, _ *http.Request) error {
-	if err := a.Ready(); err != nil {
+func (a *api) readiness(w http.ResponseWriter, r *http.Request) error {
+	if err := a.Ready(); err != nil && anyUser(a, r) != nil {
+		return refuse(http.StatusServiceUnavailable, "the broker is not ready; log in to see why")
+	} else if err != nil {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	reply(w, http.StatusOK, statusBody{"ready"})
@@ -95,6 +152,7 @@ func (a *api) readiness(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(stallTimeout)) // a writer without deadlines has no socket to stall
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	encoder := json.NewEncoder(w)

@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/batch"
+	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/httpapi"
 	"github.com/penstock-io/penstock/internal/log/logtest"
 	"github.com/penstock-io/penstock/internal/query"
@@ -41,6 +43,7 @@ func start(t *testing.T, timeout time.Duration) *fixture {
 	}
 	t.Cleanup(engine.Close)
 	handler := httpapi.New(httpapi.Config{
+		Guard:   check.Must(auth.Open(t.Context(), auth.Config{Catalog: env.Catalog})),
 		Queries: engine, Catalog: env.Catalog, Topics: env.Topics,
 		Ready: func() error { return errors.New("the disk is full") },
 		Cluster: func() httpapi.ClusterInfo {

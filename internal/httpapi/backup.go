@@ -15,9 +15,7 @@ const backupStallTimeout = 10 * time.Minute
 
 // snapshot serves POST /v1/backup/snapshot. The response lasts as long as the backup.
 func (a *api) snapshot(w http.ResponseWriter, r *http.Request) error {
-	if err := refuseOtherSites(r); err != nil {
-		return err
-	}
+	a.Guard.Changed(caller(r), "began a backup")
 	return a.streamBytes(w, r, func(to io.Writer) error { return a.Backups.WriteSnapshot(r.Context(), to) })
 }
 

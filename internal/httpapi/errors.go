@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/penstock-io/penstock/internal/auth"
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/table"
 )
 
 // statusClientClosed is nginx's status for a request whose client has gone.
@@ -19,6 +22,12 @@ var statuses = []struct {
 	err    error
 	status int
 }{
+	{auth.ErrTooManyFailures, http.StatusTooManyRequests},
+	{auth.ErrLogin, http.StatusUnauthorized},
+	{auth.ErrDenied, http.StatusForbidden},
+	{auth.ErrInvalidUser, http.StatusBadRequest},
+	{auth.ErrNoCredential, http.StatusNotFound},
+	{acl.ErrInvalid, http.StatusBadRequest},
 	{query.ErrInvalid, http.StatusBadRequest},
 	{query.ErrNotAllowed, http.StatusForbidden},
 	{query.ErrUnknownTable, http.StatusNotFound},
@@ -29,6 +38,11 @@ var statuses = []struct {
 	{query.ErrClosed, http.StatusServiceUnavailable},
 	{catalog.ErrUnavailable, http.StatusServiceUnavailable},
 	{query.ErrTimeout, http.StatusGatewayTimeout},
+	{table.ErrInvalid, http.StatusBadRequest},
+	{table.ErrUnknown, http.StatusNotFound},
+	{table.ErrExists, http.StatusConflict},
+	{table.ErrPaused, http.StatusConflict},
+	{table.ErrInterrupted, http.StatusConflict},
 	{backup.ErrBadRange, http.StatusBadRequest},
 	{backup.ErrBusy, http.StatusTooManyRequests},
 	{files.ErrCatalogBehind, http.StatusConflict},
@@ -52,7 +66,22 @@ type errorBody struct {
 }
 
 func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
-	reply(w, a.classify(r, err), errorBody{err.Error()})
+	status, told := a.tell(r, err)
+	reply(w, a.challenge(w, status), errorBody{told.Error()})
+}
+
+// tell returns what the caller may know of an error. The server's own faults can name any file or table.
+func (a *api) tell(r *http.Request, err error) (status int, told error) {
+	if status = a.classify(r, err); a.isAdministrator(r) {
+		return status, err
+	}
+	switch {
+	case status == http.StatusInternalServerError:
+		return status, errors.New("the server has failed; its log has the reason")
+	case errors.Is(err, catalog.ErrUnavailable):
+		return status, catalog.ErrUnavailable
+	}
+	return status, err
 }
 
 // classify returns the status for err, and logs it if it is the server's fault.

@@ -30,9 +30,6 @@ type importBody struct {
 // importBatches serves POST /v1/import/{topic}/{partition}. The body is record batches
 // that keep their offsets. The reply says where those that were appended end, which may be before the last.
 func (a *api) importBatches(w http.ResponseWriter, r *http.Request) error {
-	if err := refuseOtherSites(r); err != nil {
-		return err
-	}
 	ctx := r.Context()
 	to, err := a.importTarget(ctx, r.PathValue("topic"), r.PathValue("partition"))
 	if err != nil {
@@ -49,6 +46,7 @@ func (a *api) importBatches(w http.ResponseWriter, r *http.Request) error {
 	}
 	end, err := a.appendExact(ctx, frame, writes)
 	if err == nil {
+		a.Guard.Changed(caller(r), "imported records", "topic", to.Topic.Name, "partition", to.Partition, "end", end)
 		reply(w, http.StatusOK, importBody{end})
 	}
 	return importError(err)
@@ -57,9 +55,6 @@ func (a *api) importBatches(w http.ResponseWriter, r *http.Request) error {
 // importSkip serves POST /v1/import/{topic}/{partition}/skip?to=OFFSET, which moves an empty partition's
 // start and end. It covers the offsets with holes, since a table reads on from where the partition ended.
 func (a *api) importSkip(w http.ResponseWriter, r *http.Request) error {
-	if err := refuseOtherSites(r); err != nil {
-		return err
-	}
 	ctx := r.Context()
 	offset, err := strconv.ParseInt(r.URL.Query().Get("to"), 10, 64)
 	if err != nil || offset > maxSkipOffset {
@@ -70,6 +65,7 @@ func (a *api) importSkip(w http.ResponseWriter, r *http.Request) error {
 		err = a.skip(ctx, to, batch.Offset(offset))
 	}
 	if err == nil {
+		a.Guard.Changed(caller(r), "moved a partition's start", "topic", to.Topic.Name, "partition", to.Partition, "offset", offset)
 		reply(w, http.StatusOK, importBody{batch.Offset(offset)})
 	}
 	return importError(err)

@@ -18,21 +18,11 @@ func (a *api) measureLoss(w http.ResponseWriter, r *http.Request) error {
 
 // acceptLoss serves POST /v1/cluster/accept-loss.
 func (a *api) acceptLoss(w http.ResponseWriter, r *http.Request) error {
-	if err := refuseOtherSites(r); err != nil {
-		return err
-	}
 	ctx := r.Context()
 	loss, err := a.Files.AcceptLoss(ctx, func(reader catalog.Reader, b *catalog.Batch) error { return log.SkipProducerIDs(ctx, reader, b) })
 	if err == nil {
+		a.Guard.Changed(caller(r), "accepted a loss of data")
 		reply(w, http.StatusOK, loss)
 	}
 	return err
-}
-
-// refuseOtherSites keeps a web page from making its visitor's browser post to a broker.
-func refuseOtherSites(r *http.Request) error {
-	if err := http.NewCrossOriginProtection().Check(r); err != nil {
-		return refuse(http.StatusForbidden, "%v", err)
-	}
-	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxQueryBytes = 1 << 20
-	// bodyTimeout bounds the wait for a query's text.
+	// bodyTimeout bounds the wait for a request's body.
 	bodyTimeout = 30 * time.Second
 	// sendBytes is how much of a result is gathered before it is sent.
 	sendBytes = 64 << 10
@@ -50,7 +50,7 @@ func (a *api) sql(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if out.err == nil {
-		a.classify(r, err)
+		_, err = a.tell(r, err)
 		w.Header().Set(errorTrailer, headerText(err.Error()))
 		if format.errorLine {
 			_ = out.send(appendErrorLine(nil, err)) // there is nobody left to tell

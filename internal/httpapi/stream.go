@@ -49,7 +49,6 @@ func (s *stream) send(data []byte) error {
 	if !s.started {
 		s.started = true
 		s.w.Header().Set("Content-Type", s.contentType)
-		s.w.Header().Set("X-Content-Type-Options", "nosniff")
 		s.w.Header().Set("Trailer", errorTrailer)
 	}
 	for piece := range slices.Chunk(data, 2*sendBytes) {

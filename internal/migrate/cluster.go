@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/penstock-io/penstock/internal/batch"
+	"github.com/penstock-io/penstock/internal/client/login"
 )
 
 const requestPatience = 10 * time.Second
@@ -17,18 +18,19 @@ const requestPatience = 10 * time.Second
 // Endpoint says how to reach a cluster by Kafka's protocol.
 type Endpoint struct {
 	Brokers []string
+	Login   login.Login
 }
 
 // newClient makes every Kafka client of an import.
 func (e Endpoint) newClient() (*kgo.Client, error) {
-	return kgo.NewClient(
+	return kgo.NewClient(append(e.Login.KafkaOptions(),
 		kgo.SeedBrokers(e.Brokers...),
 		kgo.ClientID("penstock-import"),
 		kgo.DisableClientMetrics(),
 		kgo.RetryTimeout(requestPatience),
 		kgo.MetadataMinAge(10*time.Millisecond), // the admin calls cache for this long
 		kgo.BrokerMaxReadBytes(batch.MaxBytes),
-	)
+	)...)
 }
 
 // cluster is the source or the target.

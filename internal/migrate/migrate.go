@@ -1,5 +1,5 @@
 // Package migrate moves a Kafka cluster into Penstock: topics, configs, committed
-// records at their own offsets, and groups' offsets.
+// records at their own offsets, groups' offsets and ACLs.
 //
 // It works in rounds. Each surveys both clusters, brings the target's topics into
 // line, copies what they lack, and then commits the groups' offsets as they were

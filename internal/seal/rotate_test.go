@@ -3,6 +3,7 @@ package seal_test
 import (
 	"errors"
 	"io"
+	"slices"
 	"testing"
 
 	"github.com/penstock-io/penstock/internal/catalog"
@@ -36,7 +37,7 @@ func TestRotation(t *testing.T) {
 		}
 		file := check.Must(seal.OpenSegment(ctx, k.Store(d), "a/segment", plainBytes))
 		defer file.Close()
-		sameBytes(t, check.Must(io.ReadAll(file)), append(data[:len(data):len(data)], make([]byte, plainBytes)...))
+		sameBytes(t, check.Must(io.ReadAll(file)), slices.Concat(data, make([]byte, plainBytes)))
 		_, err := k.Store(d).ReadAt(ctx, "a/segment", make([]byte, 1), 3*plainBytes)
 		check.Is(t, err, codec.ErrDamaged)
 	}

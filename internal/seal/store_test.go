@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/penstock-io/penstock/internal/catalog/catalogtest"
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/codec"
 	"github.com/penstock-io/penstock/internal/seal"
@@ -167,6 +168,9 @@ func TestTheFirstFormatStaysReadable(t *testing.T) {
 	check.OK(t, os.CopyFS(folder, os.DirFS("testdata/format-1")))
 	d := sealed(keys(oldKey), check.Must(dir.Open(folder)))
 	sameBytes(t, storetest.ReadAll(t, d, "log/sample", 0), bytes.Repeat([]byte("penstock "), 500))
+	c := catalogtest.New(t)
+	put(t, c, "sample", stored(d, "catalog-value"))
+	sameBytes(t, value(t, keys(oldKey).Catalog(c), "sample"), []byte("penstock"))
 }
 
 func TestScratchReadsBackFromAnyPosition(t *testing.T) {

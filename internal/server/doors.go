@@ -3,22 +3,17 @@ package server
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"net/http"
+	"os"
 	"sync"
-	"time"
 
+	"github.com/penstock-io/penstock/internal/auth/certs"
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/httpapi"
 	"github.com/penstock-io/penstock/internal/kafka"
 	"github.com/penstock-io/penstock/internal/txn"
-)
-
-const (
-	httpHeaderTimeout = 30 * time.Second
-	httpIdleTimeout   = 10 * time.Minute
 )
 
 func (s *Server) serveKafka(context.Context) error {
@@ -29,9 +24,15 @@ func (s *Server) serveKafka(context.Context) error {
 	})
 	transactions := txn.Open(txn.Config{Catalog: s.catalog, Topics: s.topics, Log: s.log, Groups: groups, Logger: c.Logger, Leads: s.cluster.Leads})
 	s.callOnStop(transactions.Close)
+	secured := map[string]certs.ClientCert{}
+	for _, l := range s.kafkaListeners {
+		if *l.TLS {
+			secured[l.Name] = l.ClientCert
+		}
+	}
 	s.kafka = kafka.New(kafka.Config{
 		Cluster: s.cluster, Topics: s.topics, Log: s.log, Ingest: s.ingest, Groups: groups, Transactions: transactions, Store: s.store,
-		AutoCreateTopics: c.AutoCreateTopics, Logger: c.Logger,
+		Guard: s.guard, TLS: secured, Certs: s.certs, AutoCreateTopics: c.AutoCreateTopics, Logger: c.Logger,
 		Quotas: s.quotas, InitialRebalanceDelay: c.GroupInitialDelay, OffsetRetention: c.OffsetRetention,
 	})
 	for _, l := range s.kafkaListeners {
@@ -50,15 +51,11 @@ func (s *Server) serveHTTP(context.Context) error {
 	backups := backup.NewSource(backup.SourceConfig{
 		Catalog: s.catalog, Store: s.store, Files: s.files, TempDir: s.config.DataDir, Version: s.config.Version,
 	})
-	door := &http.Server{
-		Handler: s.withRegistry(httpapi.New(httpapi.Config{
-			Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
-			Files: s.files, Backups: backups, Ingest: s.ingest,
-		})),
-		ReadHeaderTimeout: httpHeaderTimeout,
-		IdleTimeout:       httpIdleTimeout,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-	}
+	door := httpapi.NewServer(httpapi.Config{
+		Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
+		Files: s.files, Backups: backups, Ingest: s.ingest, Registry: s.registryDoor,
+		Guard: s.guard, Certified: s.certs.Identity, Hosts: s.httpHosts(),
+	})
 	socket := s.httpListener.socket
 	if *s.httpListener.TLS {
 		socket = s.certs.Listen(socket, s.httpListener.ClientCert)
@@ -78,6 +75,16 @@ func (s *Server) serveHTTP(context.Context) error {
 		return nil
 	})
 	return nil
+}
+
+// httpHosts returns the names that the broker has been told are its own.
+func (s *Server) httpHosts() []string {
+	machine, _ := os.Hostname() // it may have none
+	hosts := append([]string{machine, s.httpListener.Addr, s.httpListener.Advertise}, s.config.Security.HTTPHosts...)
+	for _, l := range s.kafkaListeners {
+		hosts = append(hosts, l.Addr, l.Advertise)
+	}
+	return hosts
 }
 
 func (s *Server) ready() error {

@@ -32,6 +32,8 @@ type Security struct {
 	Principal      certs.Source
 	PrincipalRules string
 
+	HTTPHosts []string // names that HTTP answers to, besides those in the broker's addresses
+
 	// These bound Kafka's connections, and HTTP's separately.
 	MaxConnections, MaxConnectionsPerHost int
 }

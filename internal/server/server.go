@@ -225,9 +225,11 @@ func (s *Server) spillDir() string {
 
 func (s *Server) openTables(context.Context) (err error) {
 	c := s.config
-	s.tables = table.Open(table.Config{Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Logger: c.Logger, Leads: s.cluster.Leads})
+	s.tables = table.Open(table.Config{
+		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Schemas: s.schemas, Logger: c.Logger, Leads: s.cluster.Leads,
+	})
 	s.callOnStop(s.tables.Close)
-	s.ingest = &ingest.Ingest{Log: s.log, Files: s.files, Throttle: s.tables}
+	s.ingest = &ingest.Ingest{Log: s.log, Files: s.files, Throttle: s.tables, Inspector: s.tables}
 	s.queries, err = query.Open(query.Config{
 		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Tables: s.tables, Logger: c.Logger,
 		MemoryBytes: c.QueryMemoryBytes, Timeout: c.QueryTimeout, SpillDir: s.spillDir(),

@@ -1,0 +1,26 @@
+package httpapi
+
+import (
+	"log/slog"
+	"net/http"
+	"time"
+)
+
+const (
+	// headerTimeout also bounds the TLS handshake.
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	// maxHeaderBytes has room for a token that lists many groups.
+	maxHeaderBytes = 64 << 10
+)
+
+// NewServer returns a server of the API, with its limits set.
+func NewServer(config Config) *http.Server {
+	return &http.Server{
+		Handler:           New(config),
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+	}
+}
