@@ -80,6 +80,8 @@ var routes = []route{
 	{http.MethodPost, "/v1/acls", administrators, (*api).addACLs},
 	{http.MethodPost, "/v1/acls/remove", administrators, (*api).removeACLs},
 	{http.MethodPost, "/v1/sql", anyUser, (*api).sql},
+	{http.MethodGet, "/v1/queries", administrators, (*api).listQueries},
+	{http.MethodDelete, "/v1/queries/{id}", administrators, (*api).cancelQuery},
 }
 
 // New returns the API's handler.

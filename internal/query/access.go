@@ -1,25 +1,51 @@
 package query
 
-import "context"
+import (
+	"context"
+	"errors"
 
-// Use is what a statement does with a topic, or with a table of it.
-type Use int
-
-// The uses. A change also reads its table.
-const (
-	// List is seeing a name and its columns. What may not be listed seems not to exist.
-	List Use = iota
-	Read
-	Change
+	"github.com/penstock-io/penstock/internal/auth"
+	"github.com/penstock-io/penstock/internal/auth/acl"
 )
 
-// Authorizer returns why the author of a statement, whom ctx stands for, may not use
-// a topic or its tables in that way. It is asked before anything is read or written.
-type Authorizer func(ctx context.Context, topic string, use Use) error
+// A statement's author is the identity in its context. What the author may not
+// Read is left out of the directory, and so out of the session: no listing, plan
+// or error of DuckDB's can name it.
 
-func (e *Engine) authorize(ctx context.Context, topic string, use Use) error {
-	if e.config.Authorize == nil {
+func topicResource(name string) acl.Resource { return acl.Resource{Kind: acl.Topic, Name: name} }
+
+func (e *Engine) mayRead(ctx context.Context, topic string) bool {
+	return e.config.Guard == nil || e.config.Guard.Allows(auth.IdentityOf(ctx), acl.Read, topicResource(topic))
+}
+
+// require returns why the author may not do something to a topic or its tables, which the audit log is told.
+func (e *Engine) require(ctx context.Context, op acl.Operation, topic string) error {
+	if e.config.Guard == nil {
 		return nil
 	}
-	return e.config.Authorize(ctx, topic, use)
+	return e.config.Guard.Require(auth.IdentityOf(ctx), op, topicResource(topic))
+}
+
+// resolve finds what a name means to the author. One who names what is hidden
+// is told that it does not exist, and the audit log that it was denied.
+func (p *plan) resolve(schema, name string) (relation, error) {
+	r, err := p.names.resolve(schema, name)
+	if !errors.Is(err, ErrUnknownTable) {
+		return r, err
+	}
+	named := relation{tablesSchema, name}
+	if fold(schema) == topicsSchema {
+		named.schema = topicsSchema
+	}
+	if topic, hidden := p.names.hidden[named]; hidden {
+		_ = p.engine.require(p.ctx, acl.Read, topic) // the denial would say that it exists
+	}
+	return r, err
+}
+
+// recordChange tells the audit log that the author has changed a table's rows.
+func (p *plan) recordChange(table string, rows int64) {
+	if guard := p.engine.config.Guard; guard != nil {
+		guard.Changed(auth.IdentityOf(p.ctx), "changed a table's rows", "table", table, "rows", rows)
+	}
 }

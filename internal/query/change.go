@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/duck"
 	"github.com/penstock-io/penstock/internal/query/dml"
 	"github.com/penstock-io/penstock/internal/table"
@@ -38,6 +39,9 @@ func (p *plan) change(s *dml.Statement) (string, error) {
 	if p.release(); err == nil {
 		err = change.Commit(p.ctx)
 	}
+	if err == nil {
+		p.recordChange(target.name, count)
+	}
 	return fmt.Sprintf("SELECT %d::BIGINT AS changed", count), err
 }
 
@@ -49,11 +53,11 @@ func (p *plan) changeTarget(s *dml.Statement) (relation, error) {
 	default:
 		return relation{}, misnamed(s.Schema, s.Table)
 	}
-	target, err := p.names.resolve(tablesSchema, s.Table)
+	target, err := p.resolve(tablesSchema, s.Table)
 	if err != nil {
 		return target, err
 	}
-	return target, p.engine.authorize(p.ctx, p.names.topicOf(target), Change)
+	return target, p.engine.require(p.ctx, acl.Alter, p.names.topicOf(target))
 }
 
 func (p *plan) apply(change *table.Change, s *dml.Statement, name string) (count int64, _ error) {

@@ -21,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/duck"
 	"github.com/penstock-io/penstock/internal/files"
@@ -51,8 +52,8 @@ type Config struct {
 	Topics  *topic.Registry
 	Log     *log.Log
 	Tables  *table.Tables
-	// Authorize, unless nil, decides what each statement may name.
-	Authorize Authorizer
+	// Guard, unless nil, decides what each statement may name.
+	Guard *auth.Guard
 	// MemoryBytes limits each query. Zero means DefaultMemoryBytes.
 	MemoryBytes int64
 	// Timeout limits each query, from its arrival to its last row. Zero means DefaultTimeout.
@@ -71,6 +72,7 @@ type Engine struct {
 	closed  context.Context
 	close   context.CancelFunc
 	active  sync.WaitGroup
+	roster  roster
 
 	mu       sync.Mutex
 	admitted int // queries running or waiting
@@ -116,14 +118,14 @@ func (e *Engine) Close() {
 	e.active.Wait()
 }
 
-// Query starts one statement. Ending ctx cancels it. The caller closes the result.
+// Query starts one statement, for the identity in ctx. Ending ctx cancels it. The caller closes the result.
 func (e *Engine) Query(ctx context.Context, sql string) (*Result, error) {
 	if err := e.admit(); err != nil {
 		return nil, err
 	}
 	r := &Result{engine: e}
 	r.onClose(e.dismiss)
-	r.limit(ctx)
+	r.limit(e.roster.enter(ctx, r, sql))
 	if err := r.start(sql); err != nil {
 		err = r.explain(err)
 		r.Close()

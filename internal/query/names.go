@@ -27,6 +27,7 @@ type directory struct {
 	topics map[string]*topic.Topic
 	tables map[string]*topic.Topic // the topic of each
 	all    []relation              // the tables and then the topics, by name
+	hidden map[relation]string     // the topic of each that the author may not read
 }
 
 // directory reads the names afresh, so that a topic just made through another broker is found.
@@ -38,13 +39,22 @@ func (e *Engine) directory(ctx context.Context) (*directory, error) {
 	if err := e.config.Topics.Refresh(ctx); err != nil {
 		return nil, fmt.Errorf("list the topics: %w", err)
 	}
-	topics := slices.DeleteFunc(e.config.Topics.All(), func(t *topic.Topic) bool { return e.authorize(ctx, t.Name, List) != nil })
-	d, byID := &directory{topics: map[string]*topic.Topic{}, tables: map[string]*topic.Topic{}}, map[topic.ID]*topic.Topic{}
-	for _, t := range topics {
-		d.topics[t.Name], byID[t.ID] = t, t
+	d := &directory{topics: map[string]*topic.Topic{}, tables: map[string]*topic.Topic{}, hidden: map[relation]string{}}
+	var topics []*topic.Topic
+	byID := map[topic.ID]*topic.Topic{}
+	for _, t := range e.config.Topics.All() {
+		if byID[t.ID] = t; e.mayRead(ctx, t.Name) {
+			d.topics[t.Name], topics = t, append(topics, t)
+		} else {
+			d.hidden[relation{topicsSchema, t.Name}] = t.Name
+		}
 	}
 	for _, entry := range tables {
-		if source := byID[entry.Topic]; source != nil {
+		switch source := byID[entry.Topic]; {
+		case source == nil:
+		case d.topics[source.Name] == nil:
+			d.hidden[relation{tablesSchema, entry.Name}] = source.Name
+		default:
 			d.tables[entry.Name], d.all = source, append(d.all, relation{tablesSchema, entry.Name})
 		}
 	}

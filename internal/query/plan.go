@@ -96,15 +96,12 @@ func (p *plan) check(sql string) (_ *statement, lists bool, _ error) {
 func (p *plan) bind(stmt *statement, references []reference) (err error) {
 	moved := false
 	for _, ref := range references {
-		r, err := p.names.resolve(ref.table.text("schema_name"), ref.table.text("table_name"))
+		r, err := p.resolve(ref.table.text("schema_name"), ref.table.text("table_name"))
 		if err != nil {
 			return err
 		}
 		in := p.inputs[r]
 		if in == nil {
-			if err := p.engine.authorize(p.ctx, p.names.topicOf(r), Read); err != nil {
-				return err
-			}
 			in = &input{viewSchema: p.placed.place(r)}
 			p.inputs[r] = in
 		}

@@ -15,6 +15,7 @@ type Result struct {
 	*duck.Rows
 
 	engine   *Engine
+	listed   *Running
 	ctx      context.Context
 	limits   duck.Limits
 	cleanups []func()
@@ -58,6 +59,7 @@ func (r *Result) start(sql string) error {
 	select {
 	case e.running <- struct{}{}:
 		r.onClose(func() { <-e.running })
+		e.roster.begin(r.listed)
 	case <-r.ctx.Done():
 		return r.ctx.Err()
 	}

@@ -231,7 +231,7 @@ func (s *Server) openTables(context.Context) (err error) {
 	s.callOnStop(s.tables.Close)
 	s.ingest = &ingest.Ingest{Log: s.log, Files: s.files, Throttle: s.tables, Inspector: s.tables}
 	s.queries, err = query.Open(query.Config{
-		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Tables: s.tables, Logger: c.Logger,
+		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Tables: s.tables, Guard: s.guard, Logger: c.Logger,
 		MemoryBytes: c.QueryMemoryBytes, Timeout: c.QueryTimeout, SpillDir: s.spillDir(),
 	})
 	if err == nil {
