@@ -40,7 +40,7 @@ func (c *avroComparison) types(r, w *avro.SchemaNode) *mismatch {
 		}
 	case r.Type == "union":
 		return c.branches(r, w)
-	case !resolves(r, w):
+	case !c.resolves(r, w):
 		return mismatchf("the reader has %s and the writer has %s", describe(r), describe(w))
 	case r.Type == "array":
 		return c.compare(r.Items, w.Items).under("items")
@@ -49,11 +49,11 @@ func (c *avroComparison) types(r, w *avro.SchemaNode) *mismatch {
 	case r.Type == "fixed" && r.Size != w.Size:
 		return mismatchf("%s has %d bytes to the reader and %d to the writer", describe(r), r.Size, w.Size)
 	case r.Type == "enum" && !r.HasEnumDefault:
-		c.steps += len(r.Symbols) + len(w.Symbols)
+		c.steps += weight(r.Symbols...) + weight(w.Symbols...)
 		symbols := slices.Sorted(slices.Values(r.Symbols))
 		for _, symbol := range w.Symbols {
 			if _, ok := slices.BinarySearch(symbols, symbol); !ok {
-				return mismatchf("the reader's %s lacks the symbol %s, and has no default", describe(r), symbol)
+				return mismatchf("the reader's %s lacks the symbol %.100s, and has no default", describe(r), symbol)
 			}
 		}
 	case r.Type == "record" || r.Type == "error":
@@ -66,7 +66,7 @@ func (c *avroComparison) branches(r, w *avro.SchemaNode) *mismatch {
 	found := mismatchf("the reader's union has no branch for %s", describe(w))
 	c.steps += len(r.Branches) / 16
 	for i := range r.Branches {
-		if branch := c.reader.Define(&r.Branches[i]); resolves(branch, w) {
+		if branch := c.reader.Define(&r.Branches[i]); c.resolves(branch, w) {
 			if found = c.compare(branch, w); found == nil {
 				break
 			}
@@ -76,14 +76,15 @@ func (c *avroComparison) branches(r, w *avro.SchemaNode) *mismatch {
 }
 
 func (c *avroComparison) fields(r, w *avro.SchemaNode) *mismatch {
-	c.steps += len(r.Fields) + len(w.Fields)
 	written := make(map[string]*avro.SchemaNode, len(w.Fields))
 	for i := range w.Fields {
+		c.steps += weight(w.Fields[i].Name)
 		written[w.Fields[i].Name] = &w.Fields[i].Type
 	}
 	for i := range r.Fields {
 		f := &r.Fields[i]
 		names := append([]string{f.Name}, f.Aliases...)
+		c.steps += weight(names...)
 		at := slices.IndexFunc(names, func(name string) bool { return written[name] != nil })
 		_, hidden := f.Props[hiddenDefault]
 		if at < 0 && !f.HasDefault && !hidden {
@@ -98,10 +99,11 @@ func (c *avroComparison) fields(r, w *avro.SchemaNode) *mismatch {
 }
 
 // resolves compares the kinds of two types and their names, without namespaces.
-func resolves(r, w *avro.SchemaNode) bool {
+func (c *avroComparison) resolves(r, w *avro.SchemaNode) bool {
 	if r.Type != w.Type && !slices.Contains(promotions[w.Type], r.Type) {
 		return false
 	}
+	c.steps += weight(r.Aliases...) + (len(r.Name)+len(w.Name))/256
 	matches := func(name string) bool { return unqualified(name) == unqualified(w.Name) }
 	return !slices.Contains(avroNamed, r.Type) || matches(r.Name) || slices.ContainsFunc(r.Aliases, matches)
 }

@@ -24,7 +24,8 @@ func (j *JSON) problems(writer Schema) []string {
 }
 
 func (c *jsonComparison) compare(r, w *Node) *mismatch {
-	if r == anything || w.Types == 0 {
+	if !c.spent() && (r == anything || w.Types == 0) {
+		c.steps++
 		return nil
 	}
 	return c.once(r, w, c.combinations)
@@ -79,7 +80,7 @@ func (c *jsonComparison) anyReads(alternatives []*Node, w *Node) bool {
 
 // keywords compares all but allOf and anyOf.
 func (c *jsonComparison) keywords(r, w *Node) *mismatch {
-	c.steps += len(r.Names) + len(w.Names) + len(r.required) + len(w.values)
+	c.steps += r.weight + w.weight
 	for _, name := range typesInOrder {
 		if typeNames[name]&w.Types&^r.Types != 0 {
 			return mismatchf("the writer allows the type %s, and the reader does not", name)
@@ -146,7 +147,7 @@ func (c *jsonComparison) objects(r, w *Node) *mismatch {
 		}
 		return found.under("properties/" + name)
 	}
-	for _, pattern := range slices.Concat(sortedKeys(r.Patterns), sortedKeys(w.Patterns)) {
+	for _, pattern := range slices.Concat(r.patternOrder, w.patternOrder) {
 		if found := c.compare(r.patternOrRest(pattern), w.patternOrRest(pattern)); found != nil {
 			return found.under("patternProperties/" + pattern)
 		}
@@ -166,14 +167,16 @@ func (c *jsonComparison) property(n *Node, name string) *Node {
 	if found := n.Properties[name]; found != nil {
 		return found
 	}
-	for _, pattern := range sortedKeys(n.Patterns) {
-		c.steps += 1 + len(pattern)*len(name)/64
+	for _, pattern := range n.patternOrder {
+		if c.steps += 1 + len(pattern)*len(name)/64; c.spent() {
+			break
+		}
 		compiled, ok := c.patterns[pattern]
-		if !ok && len(pattern) <= maxNameBytes && c.steps <= maxSteps {
+		if !ok && len(pattern) <= maxNameBytes {
 			compiled, _ = regexp.Compile(pattern)
 			c.patterns[pattern], c.steps = compiled, c.steps+maxSteps/1000
 		}
-		if compiled != nil && c.steps <= maxSteps && compiled.MatchString(name) {
+		if compiled != nil && compiled.MatchString(name) {
 			return n.Patterns[pattern]
 		}
 	}

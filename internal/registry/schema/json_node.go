@@ -43,12 +43,14 @@ type Node struct {
 	AnyOf []*Node // oneOf too
 	AllOf []*Node
 
-	not       *Node
-	required  map[string]bool
-	defaulted map[string]bool    // the properties that have a default
-	values    map[string]Types   // from enum or const; nil for any
-	numbers   map[string]float64 // by keyword
-	opaque    map[string]string  // by keyword
+	weight       int // of the names and values that a comparison looks at
+	patternOrder []string
+	not          *Node
+	required     map[string]bool
+	defaulted    map[string]bool    // the properties that have a default
+	values       map[string]Types   // from enum or const; nil for any
+	numbers      map[string]float64 // by keyword
+	opaque       map[string]string  // by keyword
 }
 
 // The schemas true and false.
@@ -105,6 +107,7 @@ func (l *linker) fill(n *Node, o *object) {
 		n.not = l.node(not)
 	}
 	l.fillLimits(n, o)
+	n.weight = weight(slices.Concat(n.Names, n.patternOrder, sortedKeys(n.required), sortedKeys(n.values), slices.Collect(maps.Values(n.opaque)))...)
 }
 
 func (l *linker) fillTypes(n *Node, o *object) {
@@ -165,7 +168,7 @@ func (l *linker) fillObject(n *Node, o *object) {
 		}
 	}
 	if patterns := keyword[*object](l, o, "patternProperties", "an object"); patterns != nil {
-		n.Patterns = l.named(patterns)
+		n.Patterns, n.patternOrder = l.named(patterns), sortedKeys(patterns.values)
 	}
 	if required := keyword[[]any](l, o, "required", "a list"); required != nil {
 		n.required = map[string]bool{}

@@ -8,6 +8,14 @@ import (
 // maxSteps bounds a comparison, since nested alternatives multiply.
 const maxSteps = 500_000
 
+// weight is the steps that it takes to look at some names.
+func weight(names ...string) (steps int) {
+	for _, name := range names {
+		steps += 1 + len(name)/64
+	}
+	return steps
+}
+
 // mismatch is a problem, and the way to it.
 type mismatch struct {
 	step  string
@@ -45,8 +53,10 @@ type memo[Node comparable] struct {
 	depth int
 }
 
+func (m *memo[Node]) spent() bool { return m.steps > maxSteps }
+
 func (m *memo[Node]) once(r, w Node, compare func(r, w Node) *mismatch) *mismatch {
-	if m.steps++; m.steps > maxSteps || m.depth > 4*maxDepth {
+	if m.steps++; m.spent() || m.depth > 4*maxDepth {
 		return tooIntricate
 	}
 	pair := [2]Node{r, w}
@@ -73,7 +83,7 @@ func (m *memo[Node]) once(r, w Node, compare func(r, w Node) *mismatch) *mismatc
 // report spells the outcome of a whole comparison.
 func (m *memo[Node]) report(found *mismatch) []string {
 	switch {
-	case m.steps > maxSteps:
+	case m.spent():
 		return []string{tooIntricate.text}
 	case found != nil:
 		return []string{found.String()}

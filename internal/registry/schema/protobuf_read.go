@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/ast"
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/proto"
@@ -47,6 +48,10 @@ func readProto(path, text string) (protocompile.SearchResult, error) {
 	if err != nil {
 		return protocompile.SearchResult{}, err
 	}
+	if err := ast.Walk(syntax, &ast.SimpleVisitor{DoVisitMessageNode: func(m *ast.MessageNode) error { return checkFieldNames(m.Decls) },
+		DoVisitGroupNode: func(g *ast.GroupNode) error { return checkFieldNames(g.Decls) }}); err != nil {
+		return protocompile.SearchResult{}, err
+	}
 	unchecked, err := parser.ResultFromAST(syntax, false, problems)
 	if err != nil {
 		return protocompile.SearchResult{}, err
@@ -59,6 +64,21 @@ func readProto(path, text string) (protocompile.SearchResult, error) {
 		return protocompile.SearchResult{Proto: file}, nil
 	}
 	return protocompile.SearchResult{AST: syntax}, nil
+}
+
+// checkFieldNames goes ahead of the compiler, which takes cubic time to name the oneofs of optional fields that share a name.
+func checkFieldNames(body []ast.MessageElement) error {
+	seen := map[string]bool{}
+	for _, element := range body {
+		if field, ok := element.(ast.FieldDeclNode); ok {
+			name := string(field.FieldName().(ast.IdentValueNode).AsIdentifier())
+			if seen[name] {
+				return fmt.Errorf("a message has two fields named %.100s", name)
+			}
+			seen[name] = true
+		}
+	}
+	return nil
 }
 
 // screen bounds the nesting and the names in a file. It also blanks comments and

@@ -144,7 +144,8 @@ func TestInvalidSchemasAreRefused(t *testing.T) {
 		{FormatProtobuf, strings.Repeat("message A { ", 50_000), "nested over"},
 		{FormatProtobuf, proto3(`message ` + long + ` {}`), "full name"},
 		{FormatProtobuf, strings.Repeat("message A {/*}*/", 50_000), "nested over"},
-		{FormatProtobuf, message(strings.Repeat(`optional int32 a = 1;`, 30_000)), "over 4096 fields"},
+		{FormatProtobuf, message(strings.Repeat(`optional int32 a = 1;`, 4000)), "two fields named a"},
+		{FormatProtobuf, message(series(5000, `optional int32 a# = @;`, " ")), "over 4096 fields"},
 		{FormatProtobuf, `AAAA`, "base64"},
 		{FormatJSON, `{"type":"text"}`, "not a type"},
 		{FormatJSON, `{"properties":{"a":7}}`, "object or a boolean"},
@@ -180,7 +181,7 @@ func TestSharedTypesAreComparedOnce(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, text := range []string{record(`{"name":"r","type":["null","R"]}`), message(`map<int32, M> m = 1;`), closed(`"a":{"$ref":"#"}`), "CgFhIgMKAU0="} {
+	for _, text := range []string{record(`{"name":"r","type":["null","R"]}`), message(`map<int32, M> m = 1;`), `message M { optional group G = 1 {} }`, closed(`"a":{"$ref":"#"}`), "CgFhIgMKAU0="} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
