@@ -2,12 +2,12 @@ package auth
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/xdg-go/scram"
 
 	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/catalog"
@@ -34,16 +34,6 @@ func withUser(t *testing.T) (*Guard, *bytes.Buffer) {
 	return g, audit
 }
 
-func converse(g *Guard, m Mechanism, name, password string) (Identity, error) {
-	client, server := check.Must(scram.HashGeneratorFcn(m.newHash).NewClient(name, password, "")).NewConversation(), g.StartSCRAM(m, "host", "")
-	for reply := []byte(nil); ; {
-		next, who, done, err := server.Step([]byte(check.Must(client.Step(string(reply)))))
-		if reply = next; done || err != nil {
-			return who, err
-		}
-	}
-}
-
 func TestOnlyTheRightPasswordLogsIn(t *testing.T) {
 	g, audit := withUser(t)
 	for method, login := range map[string]func(name, password string) (Identity, error){
@@ -63,15 +53,32 @@ func TestOnlyTheRightPasswordLogsIn(t *testing.T) {
 	check.Equal(t, "the password is kept or logged", strings.Contains(audit.String()+string(stored), "horse"), false)
 }
 
-func TestAHostThatKeepsFailingIsShutOut(t *testing.T) {
+func TestFailuresShutOutFirstANameAndThenItsHost(t *testing.T) {
 	g, _ := withUser(t)
-	for range maxFailures {
+	check.OK(t, g.ChangeUser(t.Context(), root, "b", check.Must(FromPassword(password))))
+	for i := range 2 * maxFailuresPerHost {
 		_, err := g.Password("PLAIN", "host", "a", "guess")
-		check.Equal(t, "a guess", err, ErrLogin)
+		check.Equal(t, "shut out", errors.Is(err, ErrTooManyFailures), i >= maxFailuresPerGuess)
 	}
-	_, err := g.Password("PLAIN", "host", "a", password)
+	_, err := converse(g, SHA512, "a", password)
 	check.Is(t, err, ErrTooManyFailures)
+	check.Must(g.Password("PLAIN", "host", "b", password))
 	check.Must(g.Password("PLAIN", "another", "a", password))
+
+	for i := range maxFailuresPerHost - maxFailuresPerGuess {
+		_, err = g.Token(t.Context(), "Bearer", "host", strconv.Itoa(i))
+		check.Equal(t, "a bad token", err, ErrLogin)
+	}
+	_, err = g.Password("PLAIN", "host", "b", password)
+	check.Is(t, err, ErrTooManyFailures)
+}
+
+func TestFailuresAreForgotten(t *testing.T) {
+	start := time.Unix(1000, 0)
+	f := failures{}.plusOne(start).plusOne(start.Add(time.Second))
+	check.Equal(t, "in the window", f.reach(2, start.Add(failureWindow-1)), true)
+	check.Equal(t, "after it", f.reach(2, start.Add(failureWindow)), false)
+	check.Equal(t, "the next window's count", f.plusOne(start.Add(failureWindow)).count, 1)
 }
 
 func TestALoginEndsWithItsPassword(t *testing.T) {

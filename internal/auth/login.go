@@ -4,8 +4,8 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
+	"encoding/base32"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -13,19 +13,16 @@ import (
 	"github.com/penstock-io/penstock/internal/auth/acl"
 )
 
-const (
-	// A host may fail this many logins in a window. Its next ones are refused untried until the window ends.
-	maxFailures   = 10
-	failureWindow = 30 * time.Second
-	// maxRemembered bounds each of the tables in logins.
-	maxRemembered = 100_000
-)
+// maxRemembered bounds each of the tables in logins.
+const maxRemembered = 100_000
 
+// ErrLogin is all that a client is told of why it was not let in. The audit log has the reason.
+var ErrLogin = errors.New("authentication failed")
+
+// Reasons that a door may give Conclude.
 var (
-	// ErrLogin is all that a client is told of why it was not let in. The audit log has the reason.
-	ErrLogin = errors.New("authentication failed")
-	// ErrTooManyFailures matches ErrLogin too.
-	ErrTooManyFailures = fmt.Errorf("%w: too many failures from this address; wait %s", ErrLogin, failureWindow)
+	ErrMalformedLogin = errors.New("a malformed message")
+	ErrActsAsAnother  = errors.New("it asked to act as another user")
 )
 
 // logins is what a broker remembers of recent ones.
@@ -33,18 +30,13 @@ type logins struct {
 	secret []byte // of this process alone
 
 	mu       sync.Mutex
-	failures map[string]failures    // by host
-	proven   map[string]bool        // keyed hashes of credentials and the passwords that matched them
-	recorded map[Identity]time.Time // when each was last put in the audit log
-}
-
-type failures struct {
-	count int
-	since time.Time
+	failures map[guess]failures
+	proven   map[string]bool     // keyed hashes of credentials and the passwords that matched them
+	recorded map[login]time.Time // when each was last put in the audit log
 }
 
 func newLogins() logins {
-	return logins{secret: []byte(rand.Text()), failures: map[string]failures{}, proven: map[string]bool{}, recorded: map[Identity]time.Time{}}
+	return logins{secret: []byte(rand.Text()), failures: map[guess]failures{}, proven: map[string]bool{}, recorded: map[login]time.Time{}}
 }
 
 func remember[K comparable, V any](in map[K]V, key K, value V) {
@@ -57,42 +49,43 @@ func remember[K comparable, V any](in map[K]V, key K, value V) {
 	in[key] = value
 }
 
-// Admit returns ErrTooManyFailures while a host is shut out. Every way of logging in begins with it.
-func (g *Guard) Admit(host string) error {
-	l := &g.logins
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if f := l.failures[host]; f.count >= maxFailures && time.Since(f.since) < failureWindow {
-		return ErrTooManyFailures
-	}
-	return nil
-}
-
 // Conclude records how a login by some method ended, and returns what its client
 // may be told. The failure must hold no secret.
 func (g *Guard) Conclude(method string, who Identity, failure error) (Identity, error) {
-	l, now := &g.logins, time.Now()
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	return g.conclude(method, guess{host: who.Host}, who, failure)
+}
+
+func (g *Guard) conclude(method string, tried guess, who Identity, failure error) (Identity, error) {
+	now := time.Now()
 	if failure == nil && (who.Principal == acl.Anonymous || who.Principal == acl.Everyone || who.Principal.Name() == "") {
 		failure = errors.New("that name is reserved")
 	}
-	if failure == nil {
-		// HTTP logs in with every request.
-		if now.Sub(l.recorded[who]) > repeatDenialAfter {
-			remember(l.recorded, who, now)
-			g.config.Audit.Info("logged in", "principal", who.Principal, "host", who.Host, "method", method)
-		}
-		return who, nil
+	if failure != nil {
+		g.logins.fail(tried, now)
+		g.config.Audit.Warn("failed to log in", "principal", who.Principal, "host", who.Host, "method", method, "reason", failure.Error())
+		return Anonymous(who.Host), ErrLogin
 	}
-	f := l.failures[who.Host]
-	if now.Sub(f.since) >= failureWindow {
-		f = failures{since: now}
+	if g.logins.isNews(login{who, method}, now) {
+		g.config.Audit.Info("logged in", "principal", who.Principal, "host", who.Host, "method", method)
 	}
-	f.count++
-	remember(l.failures, who.Host, f)
-	g.config.Audit.Warn("failed to log in", "principal", who.Principal, "host", who.Host, "method", method, "reason", failure.Error())
-	return Anonymous(who.Host), ErrLogin
+	return who, nil
+}
+
+// login is one that succeeded.
+type login struct {
+	who    Identity
+	method string
+}
+
+// isNews keeps HTTP, which logs in with every request, from filling the audit log.
+func (l *logins) isNews(made login, now time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	news := now.Sub(l.recorded[made]) > repeatDenialAfter
+	if news {
+		remember(l.recorded, made, now)
+	}
+	return news
 }
 
 // Refused records a client that was turned away for something other than a guess, which does not count against its host.
@@ -113,7 +106,7 @@ func (g *Guard) claim(host, name string, m Mechanism) (Identity, Credential, err
 	}
 	// A stand-in makes an unknown user look, and take as long, as any other.
 	made := m.mac(g.logins.secret, name)
-	return Anonymous(host), m.Salted(made, fmt.Appendf(nil, "%X", made[:13]), MinIterations), errUnknownUser
+	return Anonymous(host), m.Salted(made, []byte(base32.StdEncoding.EncodeToString(m.sum(made))[:saltBytes]), MinIterations), errUnknownUser
 }
 
 // Password logs a client in by a name and a password that it has sent.
@@ -122,14 +115,15 @@ func (g *Guard) Password(method, host, name, password string) (Identity, error) 
 	if u := g.state.Load().users[name]; u.Credentials[SHA256] == nil && u.Credentials[SHA512] != nil {
 		m = SHA512
 	}
-	if err := g.Admit(host); err != nil {
+	tried := g.logins.guessAt(host, name)
+	if err := g.logins.admit(tried); err != nil {
 		return Anonymous(host), err
 	}
 	who, c, failure := g.claim(host, name, m)
 	if !g.logins.matches(m, c, password) && failure == nil {
 		failure = errWrongPassword
 	}
-	return g.Conclude(method, who, failure)
+	return g.conclude(method, tried, who, failure)
 }
 
 // matches derives the key only the first time that it sees a right password.
@@ -156,16 +150,16 @@ func (g *Guard) TakesTokens() bool { return g.config.Tokens != nil }
 
 // Token logs a client in by a JWT.
 func (g *Guard) Token(ctx context.Context, method, host, jwt string) (Identity, error) {
-	who := Anonymous(host)
-	if err := g.Admit(host); err != nil {
+	who, tried := Anonymous(host), g.logins.guessAt(host, jwt)
+	if err := g.logins.admit(tried); err != nil {
 		return who, err
 	}
 	if !g.TakesTokens() {
-		return g.Conclude(method, who, errors.New("the broker has no JWKS to check tokens against"))
+		return g.conclude(method, tried, who, errors.New("the broker has no JWKS to check tokens against"))
 	}
 	subject, expires, err := g.config.Tokens.Verify(ctx, jwt, time.Now())
 	if err == nil {
 		who.Principal, who.Expires = acl.User(subject), expires
 	}
-	return g.Conclude(method, who, err)
+	return g.conclude(method, tried, who, err)
 }

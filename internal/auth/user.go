@@ -39,6 +39,12 @@ func (m Mechanism) newHash() hash.Hash {
 	return sha256.New()
 }
 
+func (m Mechanism) sum(data []byte) []byte {
+	h := m.newHash()
+	h.Write(data)
+	return h.Sum(nil)
+}
+
 func (m Mechanism) mac(key []byte, text string) []byte {
 	h := hmac.New(m.newHash, key)
 	h.Write([]byte(text))
@@ -51,6 +57,7 @@ const (
 	MaxIterations = 16384
 
 	maxUserNameBytes = 1024
+	saltBytes        = 26 // of base32
 )
 
 // The refusals of a change to a user.
@@ -69,9 +76,7 @@ type Credential struct {
 
 // Salted makes a credential from a password that its client has already salted.
 func (m Mechanism) Salted(saltedPassword, salt []byte, iterations int) Credential {
-	stored := m.newHash()
-	stored.Write(m.mac(saltedPassword, "Client Key"))
-	return Credential{salt, iterations, stored.Sum(nil), m.mac(saltedPassword, "Server Key")}
+	return Credential{salt, iterations, m.sum(m.mac(saltedPassword, "Client Key")), m.mac(saltedPassword, "Server Key")}
 }
 
 func (m Mechanism) derive(password string, salt []byte, iterations int) (Credential, error) {
@@ -89,7 +94,7 @@ func FromPassword(password string) (Credentials, error) {
 	}
 	all := Credentials{}
 	for _, m := range Mechanisms {
-		c, err := m.derive(password, []byte(rand.Text()), MinIterations)
+		c, err := m.derive(password, []byte(rand.Text()[:saltBytes]), MinIterations)
 		if err != nil {
 			return nil, err
 		}

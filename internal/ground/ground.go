@@ -74,6 +74,8 @@ func OpenStore(ctx context.Context, url, dataDir string) (store.Store, error) {
 	switch {
 	case url == "":
 		return dir.Open(filepath.Join(dataDir, storeFolder))
+	case strings.Contains(url, "://") && strings.Contains(url, "@"): // logs and errors quote a store's URL
+		return nil, errors.New("a store's URL cannot hold a user or a password; S3 takes them from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	case s3.IsURL(url):
 		return s3.Open(ctx, url, s3.Options{})
 	case strings.Contains(url, "://"):

@@ -48,11 +48,14 @@ type Config struct {
 
 type api struct{ Config }
 
-// route is one endpoint. Its handler returns an error only if it has written nothing.
+// A handler returns an error only if it has written nothing.
+type handler = func(*api, http.ResponseWriter, *http.Request) error
+
+// route is one endpoint.
 type route struct {
 	method, path string
 	rule         rule
-	handle       func(*api, http.ResponseWriter, *http.Request) error
+	handle       handler
 }
 
 var routes = []route{
@@ -66,13 +69,13 @@ var routes = []route{
 	{http.MethodPost, "/v1/import/{topic}/{partition}", administrators, (*api).importBatches},
 	{http.MethodPost, "/v1/import/{topic}/{partition}/skip", administrators, (*api).importSkip},
 	{http.MethodGet, "/v1/tables", anyUser, (*api).listTables},
-	{http.MethodPost, "/v1/tables", anyUser, (*api).createTable},
+	{http.MethodPost, "/v1/tables", tableCreators, recorded("created a table", (*api).createTable)},
 	{http.MethodGet, "/v1/tables/{name}", anyUser, (*api).describeTable},
-	{http.MethodPatch, "/v1/tables/{name}", anyUser, (*api).alterTable},
-	{http.MethodDelete, "/v1/tables/{name}", anyUser, (*api).dropTable},
-	{http.MethodPost, "/v1/tables/{name}/pause", anyUser, pauseTable},
-	{http.MethodPost, "/v1/tables/{name}/resume", anyUser, resumeTable},
-	{http.MethodPost, "/v1/tables/{name}/rebuild", anyUser, rebuildTable},
+	{http.MethodPatch, "/v1/tables/{name}", tableChangers, recorded("altered a table", (*api).alterTable)},
+	{http.MethodDelete, "/v1/tables/{name}", tableChangers, recorded("dropped a table", (*api).dropTable)},
+	{http.MethodPost, "/v1/tables/{name}/pause", tableChangers, recorded("paused a table", pauseTable)},
+	{http.MethodPost, "/v1/tables/{name}/resume", tableChangers, recorded("resumed a table", resumeTable)},
+	{http.MethodPost, "/v1/tables/{name}/rebuild", tableChangers, recorded("rebuilt a table", rebuildTable)},
 	{http.MethodGet, "/v1/users", clusterDescribers, (*api).listUsers},
 	{http.MethodPut, "/v1/users/{name}", administrators, (*api).setPassword},
 	{http.MethodDelete, "/v1/users/{name}", administrators, (*api).deleteUser},

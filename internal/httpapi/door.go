@@ -24,10 +24,12 @@ func (a *api) door(next http.Handler) http.Handler {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // a writer without deadlines has no socket to stall
 		}
 		if name := hostOf(r.Host); !a.answersTo(name, r) {
+			a.Guard.Refused("HTTP", hostOf(r.RemoteAddr), name, errors.New("the Host header is unknown"))
 			a.turnAway(w, r, refuse(http.StatusForbidden, "this server does not answer to the name %.100q; add it with its --http-host", name))
 			return
 		}
 		if err := sites.Check(r); err != nil {
+			a.Guard.Refused("HTTP", hostOf(r.RemoteAddr), r.Header.Get("Origin"), err)
 			a.turnAway(w, r, refuse(http.StatusForbidden, "%v", err))
 			return
 		}

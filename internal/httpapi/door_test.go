@@ -6,9 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/penstock-io/penstock/internal/auth/certs"
+	"github.com/penstock-io/penstock/internal/auth/certs/certstest"
 	"github.com/penstock-io/penstock/internal/auth/token/tokentest"
 	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/client/login"
+	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
 )
 
@@ -16,7 +20,9 @@ func TestEachWayToLogIn(t *testing.T) {
 	g := startGuarded(t)
 	check.OK(t, g.root.SetPassword(t.Context(), "alice", "correct horse"))
 	g.allow("alice", "Describe Cluster:kafka-cluster")
-	password := func(password string) login.Login { return login.Login{TLS: g.site.TLS(), User: "alice", Password: password} }
+	password := func(password string) login.Login {
+		return login.Login{TLS: g.site.TLS(), User: "alice", Password: password}
+	}
 	const request = "GET /v1/users"
 
 	g.expect(password("correct horse"), request, "", 200)
@@ -50,6 +56,28 @@ func TestEachWayToLogIn(t *testing.T) {
 	}
 }
 
+func TestABadCertificateGetsNoAnswer(t *testing.T) {
+	g := startGuarded(t, func(s *server.Security) { s.ClientCert = certs.Required })
+	reach := func(shown ...certs.Pair) error {
+		_, err := check.Must(client.NewAs(g.HTTPAddr(), login.Login{TLS: g.site.TLS(shown...)})).Cluster(t.Context())
+		return err
+	}
+	good, revoked := g.site.User("alice"), g.site.User("bob")
+	check.OK(t, reach(revoked))
+	g.site.SetRevoked(revoked)
+	check.Eventually(t, "the revocation holds", func() bool { return reach(revoked) != nil })
+	for reason, shown := range map[string][]certs.Pair{
+		"showed no certificate": nil,
+		"is revoked":            {revoked},
+		"has expired":           {check.Must(g.site.Client("carol", -time.Minute))},
+		"unknown authority":     {certstest.New(t).User("alice")},
+	} {
+		check.Equal(t, "refused when it "+reason, reach(shown...) != nil, true)
+		g.expectAudit(reason)
+	}
+	check.OK(t, reach(good))
+}
+
 func TestAWebPageCannotUseAVisitorsBrowser(t *testing.T) {
 	g := startGuarded(t)
 	open := &guarded{t: t, Server: servertest.Start(t)}
@@ -66,4 +94,5 @@ func TestAWebPageCannotUseAVisitorsBrowser(t *testing.T) {
 		door.expect(as, "GET /healthz", "", http.StatusRequestHeaderFieldsTooLarge, "Padding", strings.Repeat("x", 70<<10))
 	}
 	g.expect(g.as("root"), "GET /v1/tables", "", 200, "Host", "broker.example:8092")
+	g.expectAudit(`"refused","claimed":"page.example"`, `"refused","claimed":"https://page.example"`)
 }

@@ -26,14 +26,15 @@ import (
 // guarded is a whole broker that takes passwords, tokens and certificates. Its super user is root.
 type guarded struct {
 	*server.Server
-	t      *testing.T
-	site   *certstest.Site
-	issuer *tokentest.Issuer
-	root   *client.Client
-	audit  string
+	t       *testing.T
+	site    *certstest.Site
+	issuer  *tokentest.Issuer
+	root    *client.Client
+	audit   string
+	dataDir string
 }
 
-func startGuarded(t *testing.T) *guarded {
+func startGuarded(t *testing.T, options ...func(*server.Security)) *guarded {
 	t.Parallel()
 	g := &guarded{t: t, site: certstest.New(t), issuer: tokentest.NewIssuer(t), audit: filepath.Join(t.TempDir(), "audit")}
 	g.Server = servertest.Start(t, func(c *server.Config) {
@@ -41,6 +42,10 @@ func startGuarded(t *testing.T) *guarded {
 		s.Auth, s.SuperUsers, s.Tokens, s.AuditLog = true, []string{"root"}, g.issuer.Config, g.audit
 		s.TLS, s.ClientCert, s.Principal, s.HTTPHosts = g.site.Files, certs.Optional, certs.CommonName, []string{"broker.example"}
 		c.KafkaAddr += "?tls=off"
+		g.dataDir = c.DataDir
+		for _, option := range options {
+			option(s)
+		}
 	})
 	g.root = check.Must(client.NewAs(g.HTTPAddr(), g.as("root")))
 	return g
@@ -104,3 +109,12 @@ func (g *guarded) expect(as login.Login, request, body string, want int, headers
 }
 
 func (g *guarded) audited() string { return string(check.Must(os.ReadFile(g.audit))) }
+
+func (g *guarded) expectAudit(texts ...string) {
+	g.t.Helper()
+	for _, text := range texts {
+		if audit := g.audited(); !strings.Contains(audit, text) {
+			g.t.Errorf("the audit log lacks %s:\n%s", text, audit)
+		}
+	}
+}

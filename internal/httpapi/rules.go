@@ -1,6 +1,9 @@
 package httpapi
 
 import (
+	"bytes"
+	"encoding/json"
+	"io"
 	"net/http"
 
 	"github.com/penstock-io/penstock/internal/auth"
@@ -29,6 +32,43 @@ func onCluster(op acl.Operation) rule {
 			return err
 		}
 		return a.Guard.Require(caller(r), op, acl.TheCluster)
+	}
+}
+
+// tableChangers may Alter the topic of the table in the path.
+func tableChangers(a *api, r *http.Request) error {
+	if err := anyUser(a, r); err != nil {
+		return err
+	}
+	_, err := a.findTable(r, acl.Alter)
+	return err
+}
+
+// tableCreators may Alter the topic in the body, which is left for the handler to read again.
+// The table's name becomes the path value that the other routes of tables have.
+func tableCreators(a *api, r *http.Request) error {
+	if err := anyUser(a, r); err != nil {
+		return err
+	}
+	var seen bytes.Buffer
+	var spec TableSpec
+	err := json.NewDecoder(io.TeeReader(io.LimitReader(r.Body, maxDefinitionBytes), &seen)).Decode(&spec)
+	if err != nil {
+		return refuse(http.StatusBadRequest, "read the table's settings as JSON of up to %d bytes: %v", maxDefinitionBytes, err)
+	}
+	r.Body = io.NopCloser(&seen)
+	r.SetPathValue("name", spec.Name)
+	return a.Guard.Require(caller(r), acl.Alter, topicResource(spec.Topic))
+}
+
+// recorded tells the audit log of a change to a table, once it is made.
+func recorded(what string, handle handler) handler {
+	return func(a *api, w http.ResponseWriter, r *http.Request) error {
+		err := handle(a, w, r)
+		if err == nil {
+			a.Guard.Changed(caller(r), what, "table", r.PathValue("name"))
+		}
+		return err
 	}
 }
 

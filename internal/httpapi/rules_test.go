@@ -18,6 +18,7 @@ const (
 	describe   = "Describe Topic:pay"
 	read       = "Read Topic:pay"
 	alter      = "Alter Topic:pay"
+	manage     = alter + ",AlterConfigs Topic:pay"
 
 	// Only those with some right to the topic pay may learn of its column.
 	column    = "salary"
@@ -54,8 +55,18 @@ var routeCases = []routeCase{
 	{pattern: "POST /v1/acls/remove", body: oneACL, needs: administer},
 
 	{pattern: "POST /v1/sql", body: "FROM pay", needs: read, without: 404, shows: column},
-	{pattern: "GET /v1/tables", needs: read, without: 200, shows: column},
-	{pattern: "GET /v1/tables/{name}", needs: read, without: 404, shows: column},
+	{pattern: "POST /v1/sql", body: "UPDATE pay SET _key = 'k'", needs: read + "," + alter},
+	{pattern: "GET /v1/queries", needs: administer, shows: "queries"},
+	{pattern: "DELETE /v1/queries/{id}", needs: administer, with: 404},
+
+	{pattern: "GET /v1/tables", needs: describe, without: 200, shows: column},
+	{pattern: "GET /v1/tables/{name}", needs: describe, without: 404, shows: column},
+	{pattern: "PATCH /v1/tables/{name}", body: `{"add":"note VARCHAR"}`, needs: manage, shows: "note"},
+	{pattern: "POST /v1/tables/{name}/pause", needs: manage, shows: "paused"},
+	{pattern: "POST /v1/tables/{name}/resume", needs: manage},
+	{pattern: "POST /v1/tables/{name}/rebuild", needs: manage},
+	{pattern: "POST /v1/tables", body: `{"name":"copy","topic":"pay"}`, needs: manage + ",Create Topic:copy"},
+	{pattern: "DELETE /v1/tables/{name}", needs: manage, shows: "dropped"},
 
 	{pattern: "GET /registry/{$}"},
 	{pattern: "GET /registry/contexts"},
@@ -126,7 +137,7 @@ func TestEveryRouteKeepsItsRule(t *testing.T) {
 			g.allow(user, slices.Delete(slices.Clone(rights), lacks, lacks+1)...)
 			g.allow(user, nearMisses[rights[lacks]]...)
 			status, text := g.call(g.as(user), request, c.body)
-			// A user who may not read a table is told that there is none.
+			// SQL tells a user who may not read a table that there is none.
 			if want := cmp.Or(c.without, 403); status != want && (rights[lacks] != read || len(rights) == 1 || status != 404) {
 				t.Errorf("%s without %s: got %d %s; want %d", request, rights[lacks], status, text, want)
 			}
@@ -145,6 +156,7 @@ func TestEveryRouteKeepsItsRule(t *testing.T) {
 
 // nearMisses are rights that must not stand in for another.
 var nearMisses = map[string][]string{
+	"Create Topic:copy":      {"Create Topic:pay"},
 	administer:               {inspect, "AlterConfigs Cluster:kafka-cluster", "All Topic:*"},
 	inspect:                  {"All Topic:*"},
 	describe:                 {administer},

@@ -82,24 +82,49 @@ func (l *Listener) settle(c Security) error {
 	return nil
 }
 
+// isOpenToAll reports whether other machines could use a listener at an address without logging in.
+func (l Listener) isOpenToAll(at net.IP, c Security) bool {
+	return !at.IsLoopback() && !c.Auth && l.ClientCert != certs.Required
+}
+
+// risk returns what an operator should be warned of, if anything.
+func (l Listener) risk(at net.IP, c Security) string {
+	switch {
+	case l.isOpenToAll(at, c):
+		return "anyone who can reach this address may read and delete everything"
+	case !at.IsLoopback() && !*l.TLS:
+		return "this address has no TLS, so passwords, tokens and messages cross the network in the clear"
+	}
+	return ""
+}
+
 // openListener is a Listener that has its port, and no option unset.
 type openListener struct {
 	Listener
 	socket net.Listener
 }
 
-// open takes the port that a flag gives.
-func (l Listener) open(flag string, c Security, among *crowd) (openListener, error) {
+// resolve settles the listener that a flag gives, and returns its address if it is safe to listen there.
+func (l *Listener) resolve(flag string, c Security) (*net.TCPAddr, error) {
 	if err := l.settle(c); err != nil {
-		return openListener{}, fmt.Errorf("--%s %s: %w", flag, l.Addr, err)
+		return nil, fmt.Errorf("--%s %s: %w", flag, l.Addr, err)
 	}
 	at, err := net.ResolveTCPAddr("tcp", l.Addr)
 	if err != nil {
-		return openListener{}, fmt.Errorf("cannot listen on --%s %s: %w", flag, l.Addr, err)
+		return nil, fmt.Errorf("cannot listen on --%s %s: %w", flag, l.Addr, err)
 	}
-	if !at.IP.IsLoopback() && !c.Auth && !c.AllowAnonymous && l.ClientCert != certs.Required {
-		return openListener{}, fmt.Errorf("--%s %s would let anyone who can reach it read and delete everything; "+
+	if l.isOpenToAll(at.IP, c) && !c.AllowAnonymous {
+		return nil, fmt.Errorf("--%s %s would let anyone who can reach it read and delete everything; "+
 			"add --auth, or --allow-anonymous if you trust the network", flag, l.Addr)
+	}
+	return at, nil
+}
+
+// open takes the port that a flag gives.
+func (l Listener) open(flag string, c Security, among *crowd) (openListener, error) {
+	at, err := l.resolve(flag, c)
+	if err != nil {
+		return openListener{}, err
 	}
 	socket, err := listen(flag, at)
 	return openListener{l, countedListener{socket, among}}, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -72,6 +73,15 @@ func (c Security) superUsers() (all []acl.Principal) {
 	return all
 }
 
+// warnOfExposure names each listener that other machines can reach without TLS, or without logging in.
+func (s *Server) warnOfExposure() {
+	for _, l := range append(slices.Clip(s.kafkaListeners), s.httpListener) {
+		if risk := l.risk(l.socket.Addr().(*net.TCPAddr).IP, s.config.Security); risk != "" {
+			s.config.Logger.Warn(risk, "address", l.Addr)
+		}
+	}
+}
+
 func (s *Server) openGuard(ctx context.Context) (err error) {
 	c := s.config.Security
 	guard := auth.Config{Catalog: s.catalog, Enabled: c.Auth, SuperUsers: c.superUsers(), Logger: s.config.Logger}
@@ -112,7 +122,7 @@ func (s *Server) ensureAdmin(ctx context.Context, passwordFile string) error {
 	}
 	password, err := os.ReadFile(passwordFile)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot read that file: %w", errors.Unwrap(err)) // the path may be the password, by mistake
 	}
 	credentials, err := auth.FromPassword(strings.TrimRight(string(password), "\r\n"))
 	if err != nil {

@@ -151,6 +151,7 @@ func (s *Server) claim(context.Context) (err error) {
 		return err
 	}
 	s.closeOnStop(s.httpListener.socket)
+	s.warnOfExposure()
 	if s.self, err = s.describeSelf(); err != nil {
 		return err
 	}

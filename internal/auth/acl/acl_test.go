@@ -40,6 +40,14 @@ func TestAllow(t *testing.T) {
 	check.Equal(t, "the only grant is denied", rules.AllowSome("User:c", "", Write, Topic), false)
 }
 
+func TestAHostMatchesHoweverItIsWritten(t *testing.T) {
+	logs := Resource{Topic, "logs"}
+	rules := NewRules([]Rule{{logs, false, "User:a", Any, Read, false}, {logs, false, "User:a", "0:0:0:0:0:0:0:1", Read, true}})
+	check.Equal(t, "from that host", rules.Allow("User:a", "::1", Read, logs), false)
+	check.Equal(t, "from another", rules.Allow("User:a", "::2", Read, logs), true)
+	check.Equal(t, "as it is listed", rules.All()[1].Host, "0:0:0:0:0:0:0:1")
+}
+
 func TestFilter(t *testing.T) {
 	for name, tc := range map[string]struct {
 		Filter

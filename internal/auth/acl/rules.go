@@ -1,6 +1,9 @@
 package acl
 
-import "slices"
+import (
+	"net/netip"
+	"slices"
+)
 
 // Rules is a set of rules that never changes. With no rule that allows it, nothing is allowed.
 type Rules struct {
@@ -17,14 +20,23 @@ type scope struct {
 // NewRules takes over a list.
 func NewRules(all []Rule) *Rules {
 	rules := &Rules{all: all, byScope: map[scope][]*Rule{}}
-	for i, r := range all {
+	for _, r := range all {
+		r.Host = canonicalHost(r.Host)
 		s := scope{r.Principal, r.Resource}
 		if r.Prefixed || r.Name == Any {
 			s.Name = ""
 		}
-		rules.byScope[s] = append(rules.byScope[s], &all[i])
+		rules.byScope[s] = append(rules.byScope[s], &r)
 	}
 	return rules
+}
+
+// canonicalHost writes an address as the doors do. Kafka's rules have IPv6 in full, as in 0:0:0:0:0:0:0:1.
+func canonicalHost(host string) string {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return addr.Unmap().String()
+	}
+	return host
 }
 
 // All returns every rule.
@@ -51,9 +63,8 @@ func (rules *Rules) Allow(who Principal, host string, op Operation, on Resource)
 
 // AllowSome reports whether there is any resource of a kind on which an operation is allowed.
 func (rules *Rules) AllowSome(who Principal, host string, op Operation, kind Kind) bool {
-	for i := range rules.all {
-		r := &rules.all[i]
-		if r.Deny || r.Kind != kind || r.Principal != who && r.Principal != Everyone || !r.bearsOn(host, op) {
+	for _, r := range rules.all {
+		if r.Deny || r.Kind != kind || r.Principal != who && r.Principal != Everyone {
 			continue
 		}
 		example := Resource{kind, r.Name}

@@ -95,10 +95,12 @@ func (k *Keeper) Identity(state *tls.ConnectionState, host string) (auth.Identit
 	}
 	leaf := state.PeerCertificates[0]
 	principal, err := k.config.Naming.Principal(leaf)
-	if err == nil {
-		who.Principal, who.Expires = principal, leaf.NotAfter
+	if err != nil {
+		k.config.Guard.Refused(loginMethod, host, subjectOf(leaf), err)
+		return who, auth.ErrLogin
 	}
-	return k.config.Guard.Conclude(loginMethod, who, err)
+	who.Principal, who.Expires = principal, leaf.NotAfter
+	return k.config.Guard.Conclude(loginMethod, who, nil)
 }
 
 // loaded is a value and the contents of the files that it was made from.
