@@ -8,11 +8,16 @@ import (
 // maxCulprits is how many records one refusal names. It is the most that librdkafka puts in a batch by default.
 const maxCulprits = 10_000
 
+// maxReasons keeps a refusal small, since a reason may name many columns.
+const maxReasons = 100
+
 // CulpritsError refuses a sound batch because some of its records break their topic's rules.
 // Knowing which, a client can tell its application that the others may be sent again (KIP-467).
 type CulpritsError struct {
 	// Indexes are the places in the batch of the first maxCulprits of them.
 	Indexes []int32
+	// Reasons says, by index, why a table refuses each of the first maxReasons that it does.
+	Reasons map[int32]string
 
 	count                    int
 	keyless, untimely, unfit error // about the first of each kind
@@ -34,6 +39,10 @@ func (e *CulpritsError) addUntimely(index int32, timestamp int64, rules Rules) {
 func (e *CulpritsError) AddUnfit(index int32, table string, why error) {
 	if e.add(index); e.unfit == nil {
 		e.unfit = fmt.Errorf("%w: record %d does not fit table %s: %w", ErrInvalid, index, table, why)
+		e.Reasons = map[int32]string{}
+	}
+	if len(e.Reasons) < maxReasons {
+		e.Reasons[index] = fmt.Sprintf("it does not fit table %s: %.1000v", table, why)
 	}
 }
 

@@ -28,6 +28,9 @@ func (f Format) NewChecker(schema column.Schema) *Checker {
 	return &Checker{newExpander(f, schema, column.NewBuilder(all[len(all)-1:]))} // only _error
 }
 
+// SchemaVersion rises whenever the checker remembers a new or wider column.
+func (c *Checker) SchemaVersion() int { return c.expander.schema.Version }
+
 // Check returns a *MisfitError if m's row would be marked. Any other error is
 // the Decoder's, and says nothing of the message.
 func (c *Checker) Check(ctx context.Context, m *column.Message) error {

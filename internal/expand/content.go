@@ -49,7 +49,7 @@ func (r *reader) read(ctx context.Context, m *column.Message) error {
 		c.json, c.writer, r.decoded = decoded, writer, decoded
 	}
 	if r.format.Debezium {
-		c.fault = r.changes.unwrap(c)
+		c.fault = r.changes.unwrap(c, m.Key != nil)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ const maxCachedSchemas = 64
 var (
 	errNotChange = errors.New(`the message is not a Debezium change event: it has no "op"`)
 	errTruncate  = errors.New("the source table was truncated, which this table does not follow")
+	errKeyless   = errors.New("the change event has no key to find its row by; give the source table a primary key, or set message.key.columns")
 )
 
 // changeReader takes the source's row out of a Debezium envelope.
@@ -59,7 +60,7 @@ func (r *changeReader) open(object []byte) (e envelope) {
 }
 
 // unwrap replaces an envelope with its row, or says why it has none.
-func (r *changeReader) unwrap(c *content) error {
+func (r *changeReader) unwrap(c *content, keyed bool) error {
 	whole, err := scanMessage(c.json)
 	if err != nil {
 		return err
@@ -83,6 +84,9 @@ func (r *changeReader) unwrap(c *content) error {
 	row, err := e.row()
 	if err != nil {
 		return err
+	}
+	if op := string(e.op.raw); !keyed && (op == `"u"` || op == `"d"`) {
+		return errKeyless
 	}
 	schema := r.rowSchema(c.writer)
 	c.deletes, c.writer = string(e.op.raw) == `"d"`, schema.writer

@@ -34,7 +34,7 @@ func infer(schema column.Schema, messages ...string) column.Schema {
 func stream(messages []string) iter.Seq2[*column.Message, error] {
 	return func(yield func(*column.Message, error) bool) {
 		for i, m := range messages {
-			if !yield(&column.Message{Offset: int64(i), Value: valueOf(m)}, nil) {
+			if !yield(&column.Message{Offset: int64(i), Key: []byte("k"), Value: valueOf(m)}, nil) {
 				return
 			}
 		}

@@ -103,9 +103,7 @@ func (c *Change) Apply(ctx context.Context, source *Source, rows order.Rows) (co
 		count++
 		return !deleted
 	})
-	if err = c.edit.Add(ctx, kept); errors.Is(err, data.ErrTooManyPartitions) {
-		err = refuse(ErrInvalid, "%w; change fewer at a time", err)
-	}
+	err = c.edit.Add(ctx, kept)
 	return count, errors.Join(err, twice)
 }
 

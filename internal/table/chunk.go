@@ -29,7 +29,6 @@ type chunk struct {
 	slices     []*log.Slice
 	overtaking []*log.Slice
 
-	usedBytes int64 // of the budget, by the last pass
 	newSchema bool
 	edit      *edit
 }
@@ -38,17 +37,17 @@ type chunk struct {
 // ones may use up the budget early, and the ranges are then cut to match.
 func (c *chunk) messages(ctx context.Context) iter.Seq2[*column.Message, error] {
 	return func(yield func(*column.Message, error) bool) {
-		c.usedBytes = 0
+		var usedBytes int64
 		for i := range c.ranges {
 			for m, err := range messages(ctx, c.slices[i:i+1]) {
-				if err == nil && c.usedBytes >= c.inputBytes {
+				if err == nil && usedBytes >= c.inputBytes {
 					c.ranges[i].To, c.ranges = log.Offset(m.Offset), c.ranges[:i+1]
 					return
 				}
 				if !yield(m, err) || err != nil {
 					return
 				}
-				c.usedBytes += int64(data.RowBytes + len(m.Key) + len(m.Value))
+				usedBytes += int64(data.RowBytes + len(m.Key) + len(m.Value))
 			}
 		}
 	}
@@ -56,21 +55,15 @@ func (c *chunk) messages(ctx context.Context) iter.Seq2[*column.Message, error] 
 
 // write makes the files. Schemas seldom change, so it infers only after finding that it must.
 func (c *chunk) write(ctx context.Context) error {
-	for {
-		c.edit = c.keeper.tables.newEdit(c.state, c.Definition)
-		err := c.encode(ctx)
-		switch {
-		case errors.Is(err, expand.ErrUnsettled) && !c.newSchema:
-			err = c.infer(ctx)
-		case errors.Is(err, data.ErrTooManyPartitions) && c.inputBytes > 1:
-			c.inputBytes, err = max(min(c.inputBytes, c.usedBytes)/4, 1), nil
-		default:
-			return err
-		}
-		if c.edit.Discard(); err != nil {
-			return err
-		}
+	err := c.encode(ctx)
+	if !errors.Is(err, expand.ErrUnsettled) {
+		return err
 	}
+	c.edit.Discard()
+	if err := c.infer(ctx); err != nil {
+		return err
+	}
+	return c.encode(ctx)
 }
 
 func (c *chunk) infer(ctx context.Context) error {
@@ -88,6 +81,7 @@ func (c *chunk) infer(ctx context.Context) error {
 }
 
 func (c *chunk) encode(ctx context.Context) error {
+	c.edit = c.keeper.tables.newEdit(c.state, c.Definition)
 	if !c.Latest {
 		return c.edit.Add(ctx, c.format.Batches(ctx, c.Schema, c.edit.Columns, c.messages(ctx)))
 	}

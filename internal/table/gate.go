@@ -22,11 +22,20 @@ func (t *Tables) Inspect(ctx context.Context, source *topic.Topic, b batch.Batch
 			return fmt.Errorf("list the tables of topic %s: %w", source.Name, err)
 		}
 	}
+	var taught []*keeper
 	for name, m := range t.roster.of(source.ID) {
 		if !m.Rejects {
 			continue
 		}
-		if err := t.keeper(name).inspect(ctx, source.ID, b); err != nil && !errors.Is(err, ErrUnknown) {
+		k := t.keeper(name)
+		learnt, err := k.inspect(ctx, source.ID, b)
+		if learnt {
+			taught = append(taught, k)
+		}
+		if err != nil && !errors.Is(err, ErrUnknown) {
+			for _, k := range taught {
+				k.gate.reset() // it has learnt from records that will not be stored
+			}
 			return err
 		}
 	}
@@ -58,30 +67,28 @@ func (g *gate) notice(version catalog.Version) {
 	}
 }
 
-func (k *keeper) inspect(ctx context.Context, source topic.ID, b batch.Batch) (err error) {
+// inspect also reports whether the batch would change the table's columns.
+func (k *keeper) inspect(ctx context.Context, source topic.ID, b batch.Batch) (learnt bool, err error) {
 	c := k.gate.current.Load()
 	if c == nil || c.topic != source {
 		if c, err = k.newCheckers(ctx); err != nil {
-			return fmt.Errorf("check a batch against table %s: %w", k.name, err)
+			return false, fmt.Errorf("check a batch against table %s: %w", k.name, err)
 		}
 		k.gate.current.Store(c)
 	}
 	if !c.rejects || c.topic != source {
-		return nil
+		return false, nil
 	}
 	if c.single == nil {
 		checker := c.pool.Get().(*expand.Checker)
 		defer c.pool.Put(checker)
-		_, err = k.checkRecords(ctx, checker, b)
-		return err
+		return false, k.checkRecords(ctx, checker, b)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	passed, err := k.checkRecords(ctx, c.single, b)
-	if err != nil && passed > 0 {
-		k.gate.reset() // the checker has learnt from records that will not be stored
-	}
-	return err
+	before := c.single.SchemaVersion()
+	err = k.checkRecords(ctx, c.single, b)
+	return c.single.SchemaVersion() != before, err
 }
 
 func (k *keeper) newCheckers(ctx context.Context) (*checkers, error) {
@@ -112,7 +119,7 @@ func (k *keeper) newCheckers(ctx context.Context) (*checkers, error) {
 	return c, nil
 }
 
-func (k *keeper) checkRecords(ctx context.Context, checker *expand.Checker, b batch.Batch) (passed int, _ error) {
+func (k *keeper) checkRecords(ctx context.Context, checker *expand.Checker, b batch.Batch) error {
 	var culprits batch.CulpritsError
 	var m column.Message
 	var index int32
@@ -124,14 +131,12 @@ func (k *keeper) checkRecords(ctx context.Context, checker *expand.Checker, b ba
 		if misfit, refused := errors.AsType[*expand.MisfitError](err); refused {
 			culprits.AddUnfit(index, k.name, misfit)
 		} else if err != nil {
-			return passed, fmt.Errorf("check record %d against table %s: %w", index, k.name, err)
-		} else {
-			passed++
+			return fmt.Errorf("check record %d against table %s: %w", index, k.name, err)
 		}
 		index++
 	}
 	if len(culprits.Indexes) > 0 {
-		return passed, &culprits
+		return &culprits
 	}
-	return passed, nil
+	return nil
 }

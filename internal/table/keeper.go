@@ -136,8 +136,8 @@ func (k *keeper) step(ctx context.Context) (time.Duration, error) {
 func (k *keeper) notice(s state, tailRows int64, now time.Time) {
 	if s.version != k.seen {
 		k.seen, k.seenAt, k.tidiedAt = s.version, now, time.Time{}
-		k.gate.notice(s.version)
 	}
+	k.gate.notice(s.version)
 	k.quiet.Store(tailRows == 0 && now.Sub(k.seenAt) >= k.tables.TailAge)
 	if k.leads() && now.Sub(k.tidiedAt) >= k.tables.TailAge {
 		k.tidiedAt = now

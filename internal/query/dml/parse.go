@@ -51,6 +51,9 @@ func Parse(sql string) (*Statement, error) {
 	if s.with = p.with(); !p.is(0, verbs...) {
 		return nil, nil
 	}
+	if p.unbalanced {
+		return nil, errors.New("a bracket, a CASE or a comment is not closed, or was never opened")
+	}
 	body := p.until(";", "RETURNING")
 	if p.take("RETURNING") {
 		return nil, errors.New("RETURNING is not supported; the result is the count of changed rows")
@@ -74,7 +77,7 @@ func Parse(sql string) (*Statement, error) {
 func (p *phrase) with() string {
 	for i := 1; p.is(0, "WITH") && i < len(p.tokens); i++ {
 		if p.tokens[i-1].text[0] == '(' && !p.is(i, "AS", "USING", ",") {
-			front := phrase{p.source, p.tokens[:i]}
+			front := p.part(0, i)
 			p.tokens = p.tokens[i:]
 			return front.String()
 		}
@@ -190,7 +193,7 @@ func (s *Statement) merge(p phrase) error {
 	if last <= 0 || p.empty() {
 		return expected("USING source ON condition WHEN ...", joined)
 	}
-	source, on := phrase{p.source, joined.tokens[:last]}, phrase{p.source, joined.tokens[last:]}
+	source, on := joined.part(0, last), joined.part(last, len(joined.tokens))
 	// A row takes the first clause that applies to it.
 	passed := map[join][]string{}
 	for p.take("WHEN") {

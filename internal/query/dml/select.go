@@ -46,6 +46,11 @@ func (s *Statement) Select(target string, source *table.Source) (string, error) 
 			if c.Required && (assigned[at] || b.join == onlySource) {
 				flag = fmt.Sprintf("CASE WHEN %s IS NULL THEN error(%s) ELSE %s END", values[at], duck.QuoteText("column "+c.Name+" cannot be NULL"), flag)
 			}
+			if c.Type.Kind == column.Array && assigned[at] {
+				// One NULL element would fail every later search of the column.
+				flag = fmt.Sprintf("CASE WHEN list_count(CAST(%s AS %s)) < %d THEN error(%s) ELSE %s END",
+					values[at], c.Type, c.Type.Size, duck.QuoteText("column "+c.Name+" cannot have a NULL element"), flag)
+			}
 			values[at] = fmt.Sprintf("CAST(%s AS %s)", values[at], c.Type)
 		}
 		lists[i] = append(values, flag)

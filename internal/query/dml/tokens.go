@@ -16,6 +16,8 @@ type token struct {
 type phrase struct {
 	source string
 	tokens []token
+	// unbalanced is set by tokenize. Such text could mean something else once it is put in a SELECT.
+	unbalanced bool
 }
 
 var (
@@ -25,16 +27,16 @@ var (
 	commentMark = regexp.MustCompile(`/\*|\*/`)
 )
 
-// skipBlank returns where the next token begins. Block comments nest.
+// skipBlank returns where the next token begins. Block comments nest, and one that is not closed is no blank.
 func skipBlank(sql string, at int) int {
 	for {
 		if at += len(blank.FindString(sql[at:])); !strings.HasPrefix(sql[at:], "/*") {
 			return at
 		}
-		for depth, begun := 0, false; depth > 0 || !begun; begun = true {
+		for start, depth := at, 0; depth > 0 || at == start; {
 			mark := commentMark.FindStringIndex(sql[at:])
 			if mark == nil {
-				return len(sql)
+				return start
 			}
 			if at += mark[1]; sql[at-1] == '*' {
 				depth++
@@ -46,6 +48,9 @@ func skipBlank(sql string, at int) int {
 }
 
 func lexemeAt(sql string, at int) string {
+	if strings.HasPrefix(sql[at:], "/*") {
+		return sql[at:] // skipBlank found no end to it
+	}
 	if tag := dollarQuote.FindString(sql[at:]); tag != "" {
 		if inside, _, closed := strings.Cut(sql[at+len(tag):], tag); closed {
 			return tag + inside + tag
@@ -54,7 +59,6 @@ func lexemeAt(sql string, at int) string {
 	return lexeme.FindString(sql[at:])
 }
 
-// tokenize leaves mistakes, such as a bracket that is not closed, for DuckDB to find.
 func tokenize(sql string) phrase {
 	p, depth, last := phrase{source: sql}, 0, ""
 	for at := skipBlank(sql, 0); at < len(sql); at = skipBlank(sql, at) {
@@ -62,6 +66,7 @@ func tokenize(sql string) phrase {
 		if depth == 0 {
 			p.tokens = append(p.tokens, token{start: at})
 		}
+		p.unbalanced = p.unbalanced || strings.HasPrefix(sql[at:], "/*") || depth == 0 && text == ")"
 		at += len(text)
 		current := &p.tokens[len(p.tokens)-1]
 		current.end, current.text = at, sql[current.start:at]
@@ -76,8 +81,11 @@ func tokenize(sql string) phrase {
 			last = "" // it may end a number
 		}
 	}
+	p.unbalanced = p.unbalanced || depth > 0
 	return p
 }
+
+func (p phrase) part(from, to int) phrase { return phrase{source: p.source, tokens: p.tokens[from:to]} }
 
 func (p phrase) empty() bool { return len(p.tokens) == 0 }
 
@@ -113,7 +121,7 @@ func (p *phrase) until(words ...string) phrase {
 	for count < len(p.tokens) && !p.is(count, words...) {
 		count++
 	}
-	front := phrase{p.source, p.tokens[:count]}
+	front := p.part(0, count)
 	p.tokens = p.tokens[count:]
 	return front
 }

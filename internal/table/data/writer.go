@@ -2,8 +2,8 @@ package data
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"iter"
 	"math"
@@ -24,12 +24,12 @@ const (
 	sortRowBytes = 56
 	// sortedGroupRows is the size of a sorted table's row groups: what a look-up by key reads of a run.
 	sortedGroupRows = 16 << 10
-	// maxPartitions bounds the partitions that one load of rows may fall in.
-	maxPartitions = 1000
+	// maxPartitions bounds the partitions that one load of rows is divided among.
+	// The rows of any others share an outdated file, which upkeep divides later.
+	maxPartitions = 256
+	// undivided is the arrangement of such a file. No shape has it.
+	undivided = "undivided"
 )
-
-// ErrTooManyPartitions means that rows would make too many files at once.
-var ErrTooManyPartitions = fmt.Errorf("the rows fall in more than %d partitions of the table", maxPartitions)
 
 // Writer makes files of one shape. They are garbage until a commit adds them.
 // Rows have the shape's columns, in order, and any after those are left out.
@@ -81,15 +81,17 @@ type share struct {
 }
 
 func (w *Writer) addLoad(ctx context.Context, load []arrow.RecordBatch) error {
-	shares, err := w.divide(load)
-	for i := 0; err == nil && i < len(shares); i++ {
-		w.key.Sort(load, shares[i].refs)
-		err = w.writeRun(ctx, File{Sequence: w.Sequence, Partition: shares[i].values}, order.Pick(load, shares[i].refs), w.FileBytes)
+	shares, rest := w.divide(load)
+	for _, each := range shares {
+		w.key.Sort(load, each.refs)
+		if err := w.writeRun(ctx, File{Sequence: w.Sequence, Partition: each.values}, order.Pick(load, each.refs), w.FileBytes); err != nil {
+			return err
+		}
 	}
-	return err
+	return w.writeRun(ctx, File{Sequence: w.Sequence, Arrangement: undivided}, order.Pick(load, rest), w.FileBytes)
 }
 
-func (s *Shape) divide(load []arrow.RecordBatch) (shares []*share, _ error) {
+func (s *Shape) divide(load []arrow.RecordBatch) (shares []*share, rest []order.Ref) {
 	byKey, values := map[string]*share{}, make(partition.Values, len(s.sources))
 	var key []byte
 	for source, batch := range load {
@@ -100,10 +102,11 @@ func (s *Shape) divide(load []arrow.RecordBatch) (shares []*share, _ error) {
 				}
 			}
 			key = values.AppendKey(key[:0])
-			to := byKey[string(key)]
+			to, ref := byKey[string(key)], order.Ref{Source: int32(source), Row: int32(row)}
 			if to == nil {
 				if len(shares) == maxPartitions {
-					return nil, ErrTooManyPartitions
+					rest = append(rest, ref)
+					continue
 				}
 				to = new(share)
 				for _, v := range values {
@@ -111,10 +114,10 @@ func (s *Shape) divide(load []arrow.RecordBatch) (shares []*share, _ error) {
 				}
 				byKey[string(key)], shares = to, append(shares, to)
 			}
-			to.refs = append(to.refs, order.Ref{Source: int32(source), Row: int32(row)})
+			to.refs = append(to.refs, ref)
 		}
 	}
-	return shares, nil
+	return shares, rest
 }
 
 // Rewrite writes some or all of the rows of old, in their order, to take its place.
@@ -138,7 +141,7 @@ func (w *Writer) writeRun(ctx context.Context, next File, rows order.Rows, fileB
 		if err != nil || !more {
 			return err
 		}
-		next.Rows, next.SchemaVersion, next.Arrangement = 0, w.Schema.Version, w.arrangement
+		next.Rows, next.SchemaVersion, next.Arrangement = 0, w.Schema.Version, cmp.Or(next.Arrangement, w.arrangement)
 		next.Stored, err = w.Files.Write(ctx, files.Table, func(out io.Writer) error { return w.encode(out, &next, first, pull, fileBytes) })
 		if err != nil {
 			return err

@@ -28,9 +28,7 @@ func (k Key) Sort(batches []arrow.RecordBatch, refs []Ref) {
 		if i == 0 {
 			shared, keys = len(keys), slices.Grow(keys, min(len(keys), 64)*len(refs))
 		}
-		for !bytes.HasPrefix(keys[start:], keys[:shared]) {
-			shared--
-		}
+		shared = sharedBytes(keys[start:], keys[:shared])
 	}
 	for i, e := range entries {
 		var head [8]byte
@@ -46,6 +44,13 @@ func (k Key) Sort(batches []arrow.RecordBatch, refs []Ref) {
 	for i, e := range entries {
 		refs[i] = e.ref
 	}
+}
+
+func sharedBytes(a, b []byte) (count int) {
+	for count < min(len(a), len(b)) && a[count] == b[count] {
+		count++
+	}
+	return count
 }
 
 // Pick yields the rows at refs.

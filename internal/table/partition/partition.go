@@ -28,7 +28,7 @@ const (
 	Bucket   Transform = "bucket"
 )
 
-// maxBuckets keeps one field from making more files than a write-out may have.
+// maxBuckets bounds the files that one field makes of each write-out.
 const maxBuckets = 1000
 
 // Field is a transform of a column.
