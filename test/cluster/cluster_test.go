@@ -70,6 +70,7 @@ func (t *trial) conclude() {
 	stop(t.brokers...)
 	start(t.brokers...)
 	check.OK(t.t, t.ask(t.t.Context(), t.brokers[0], theTable)) // it may need to write
+	t.closeLedger(t.brokers[0])
 	if t.minio != nil {
 		t.removeSecondDrive()
 	}

@@ -123,6 +123,7 @@ type history struct {
 	// Consumers has the partitions that each must have read to the end.
 	Consumers map[string][]int32
 	Log       [partitions][]message
+	Ledger    ledger
 }
 
 func (h *history) String() string {
@@ -136,6 +137,6 @@ func (h *history) String() string {
 	for _, c := range h.Claims {
 		generations[c.Generation] = true
 	}
-	return fmt.Sprintf("%d records; writes: %d succeeded, %d failed, %d unknown; %d reads, %d generations, %d queries, %d complaints",
-		records, outcomes[succeeded], outcomes[failed], outcomes[unknown], len(h.Reads), len(generations), len(h.Queries), len(h.Complaints))
+	return fmt.Sprintf("%d records; writes: %d succeeded, %d failed, %d unknown; %d reads, %d generations, %d queries, %d complaints; %v",
+		records, outcomes[succeeded], outcomes[failed], outcomes[unknown], len(h.Reads), len(generations), len(h.Queries), len(h.Complaints), &h.Ledger)
 }

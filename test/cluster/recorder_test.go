@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// noPartition is that of a duty to answer queries.
+// noPartition is that of a duty to answer queries or to commit transactions.
 const noPartition = -1
 
 // duty is something that one client must keep doing.

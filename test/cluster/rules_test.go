@@ -35,6 +35,7 @@ func (h *history) check() error {
 	for _, rule := range []func(report){
 		h.acknowledgedWritesStay, h.recordsWereSentOnce, h.writersKeepTheirOrder,
 		h.readsMatchTheLog, h.consumersFinish, h.partitionsHaveOneOwner, h.rowsMatchTheLog, h.errorsHaveAnExcuse,
+		h.Ledger.viewsShowWholeCommits, h.Ledger.offsetsGoWithCommits, h.Ledger.lateEndsAreRefused,
 	} {
 		count := 0
 		rule(func(kind error, format string, args ...any) {

@@ -38,7 +38,20 @@ func soundHistory() *history {
 		}
 	}
 	h.Queries = []query{{Began: 25, Rows: rowsOf(a0, b1)}, {Began: 25, Rows: rowsOf(a0, b1, a1)}, {Began: 99, Rows: rowsOf(h.Log[0]...)}}
+	h.Ledger = ledger{
+		Transactions: []transaction{
+			{Message: a0, Ended: 10, Outcome: succeeded, Follows: new(-1)},
+			{Message: a1, Ended: 20, Outcome: failed, Follows: new(0), Late: failed},
+			{Message: a2, Ended: 30, Outcome: unknown, Follows: new(0), Late: unknown}, // it was committed
+			{Message: b0, Ended: 40, Outcome: unknown},                                 // it was not
+		},
+		Views: []view{viewOf(5), viewOf(6, a0), viewOf(35, a0), viewOf(99, a0, a2)},
+	}
 	return h
+}
+
+func viewOf(began moment, committed ...message) view {
+	return view{Began: began, Rows: [partitions][]message{committed, committed, committed}}
 }
 
 func rowsOf(log ...message) (rows [partitions]digest) {
@@ -81,6 +94,15 @@ func TestTheCheckerCatchesEachViolation(t *testing.T) {
 		{"a query misses a row that was only read", func(h *history) { h.Queries[1].Began = 99 }, errStaleRows},
 		{"a rolling restart is noticed", func(h *history) { h.Complaints[0].Began = 31 }, errComplaint},
 		{"an error has no excuse", func(h *history) { h.Complaints[0].Fatal = true }, errComplaint},
+		{"an aborted transaction is read", func(h *history) { h.Ledger.Views[3] = viewOf(99, a0, a1, a2) }, errAbortedRead},
+		{"an open transaction is read", func(h *history) { h.Ledger.Views[2] = viewOf(35, a0, b0) }, errAbortedRead},
+		{"a commit is missing", func(h *history) { h.Ledger.Views[0].Began = 11 }, errLostCommit},
+		{"a commit lacks a partition", func(h *history) { h.Ledger.Views[1].Rows[2] = nil }, errTornCommit},
+		{"a commit's record is there twice", func(h *history) { h.Ledger.Views[1].Rows[2] = []message{a0, a0} }, errTornCommit},
+		{"a transaction was never made", func(h *history) { h.Ledger.Views[1] = viewOf(6, a0, b2) }, errInvented},
+		{"an aborted offset is kept", func(h *history) { h.Ledger.Transactions[2].Follows = new(1) }, errTornOffsets},
+		{"a committed offset is lost", func(h *history) { h.Ledger.Transactions[1].Follows = new(-1) }, errTornOffsets},
+		{"a delayed EndTxn is accepted", func(h *history) { h.Ledger.Transactions[1].Late = succeeded }, errEndedLate},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			h := soundHistory()

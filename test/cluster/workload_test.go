@@ -51,7 +51,7 @@ func (c *crew) stop() {
 	c.running.Wait()
 }
 
-// workload is the clients of one topic, and their history.
+// workload is the clients, and their history.
 type workload struct {
 	*site
 	*recorder
@@ -64,6 +64,7 @@ type workload struct {
 	rushing atomic.Pointer[[]*broker]
 	visitor *member // a member of the group that comes and goes; nil while away
 	members int     // how many there have been
+	auditor auditor
 }
 
 func startWorkload(s *site) *workload {
@@ -79,6 +80,7 @@ func startWorkload(s *site) *workload {
 	w.startConsumer()
 	w.startGroup()
 	w.startAsker()
+	w.startLedger()
 	for _, b := range s.brokers {
 		w.startPinnedWriter(b)
 		w.startPinnedReader(b)
