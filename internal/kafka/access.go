@@ -64,12 +64,20 @@ func (a *access) topicByID(name string) error {
 	return nil
 }
 
-// createTopic takes Create on the cluster to cover every name.
-func (a *access) createTopic(name string) error {
-	if a.guard.Allows(a.who, acl.Create, acl.TheCluster) {
+func (a *access) createTopic(name string) error { return a.onClusterOrTopic(acl.Create, name) }
+func (a *access) deleteTopic(name string) error { return a.onClusterOrTopic(acl.Delete, name) }
+
+// onClusterOrTopic takes the operation on the cluster to cover every name.
+func (a *access) onClusterOrTopic(op acl.Operation, name string) error {
+	if a.guard.Allows(a.who, op, acl.TheCluster) {
 		return nil
 	}
-	return a.guard.Require(a.who, acl.Create, acl.Resource{Kind: acl.Topic, Name: name})
+	return a.guard.Require(a.who, op, acl.Resource{Kind: acl.Topic, Name: name})
+}
+
+// changeTable is what SQL needs to change a table's rows.
+func (a *access) changeTable(topic string) error {
+	return a.guard.Require(a.who, acl.Alter, acl.Resource{Kind: acl.Topic, Name: topic})
 }
 
 // writeIdempotently is open to whoever may write to some topic (KIP-679).

@@ -36,12 +36,17 @@ var adminAPIs = []api{
 	serve(0, 0, (*Server).alterUserSCRAMCredentials, rule{acl.Cluster: acl.Alter}),
 }
 
-// currentTopic finds a topic as the catalog has it now, so that an operator
-// sees through one broker what was just changed through another.
+// currentTopic is freshTopic for a client that its request's rule allows.
 func (s *Server) currentTopic(ctx context.Context, name string) (*topic.Topic, error) {
 	if err := may(ctx).topic(name); err != nil {
 		return nil, err
 	}
+	return s.freshTopic(ctx, name)
+}
+
+// freshTopic finds a topic as the catalog has it now, so that an operator
+// sees through one broker what was just changed through another.
+func (s *Server) freshTopic(ctx context.Context, name string) (*topic.Topic, error) {
 	if err := s.Topics.Refresh(ctx); err != nil {
 		return nil, err
 	}

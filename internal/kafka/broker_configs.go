@@ -52,7 +52,7 @@ func (s *Server) brokerConfigEntries(c *client) (entries []configEntry) {
 
 	add(static, "sasl.enabled.mechanisms", topic.List, strings.Join(s.mechanisms(), ","))
 	add(fixed, "authorizer.class.name", topic.String, s.authorizerName())
-	add(fixed, "connections.max.idle.ms", topic.Long, idleTimeout.Milliseconds())
+	add(fixed, "connections.max.idle.ms", topic.Long, s.IdleTimeout.Milliseconds())
 	add(fixed, "default.replication.factor", topic.Int, 1)
 	add(fixed, "delete.topic.enable", topic.Boolean, true)
 	add(fixed, "fetch.max.bytes", topic.Int, maxFetchBytes)

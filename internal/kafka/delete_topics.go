@@ -54,11 +54,14 @@ func (s *Server) topicToDelete(ctx context.Context, asked kmsg.DeleteTopicsReque
 	case byName == byID:
 		return nil, refusef(kerr.InvalidRequest, "give either a topic's name or its id")
 	case byName:
-		return s.currentTopic(ctx, *asked.Topic)
+		if err := may(ctx).deleteTopic(*asked.Topic); err != nil {
+			return nil, err
+		}
+		return s.freshTopic(ctx, *asked.Topic)
 	}
 	t, err := s.Topics.GetByID(ctx, asked.TopicID)
-	if err != nil {
-		return nil, err
+	if err == nil && may(ctx).deleteTopic(t.Name) != nil {
+		return nil, kerr.TopicAuthorizationFailed // which does not give the name away
 	}
-	return t, may(ctx).topicByID(t.Name)
+	return t, err
 }

@@ -30,15 +30,15 @@ type broker struct {
 	Addr   string
 	Env    *logtest.Env
 	server *Server
-	t      *testing.T
+	t      testing.TB
 }
 
-func startBroker(t *testing.T, options ...func(*log.Config)) *broker {
+func startBroker(t testing.TB, options ...func(*log.Config)) *broker {
 	t.Helper()
-	return startGuarded(t, auth.Config{}, options...)
+	return startGuarded(t, auth.Config{}, func(*Config) {}, options...)
 }
 
-func startGuarded(t *testing.T, security auth.Config, options ...func(*log.Config)) *broker {
+func startGuarded(t testing.TB, security auth.Config, adjust func(*Config), options ...func(*log.Config)) *broker {
 	t.Helper()
 	env := logtest.New(t, options...)
 	listener := check.Must(net.Listen("tcp", "127.0.0.1:0"))
@@ -51,11 +51,13 @@ func startGuarded(t *testing.T, security auth.Config, options ...func(*log.Confi
 	security.Catalog, security.Logger = env.Catalog, logger
 	guard := check.Must(auth.Open(t.Context(), security))
 	t.Cleanup(guard.Close)
-	server := New(Config{
+	config := Config{
 		Cluster: members, Topics: env.Topics, Log: env.Log, Ingest: &ingest.Ingest{Log: env.Log, Files: env.Files},
 		Groups: groups, Transactions: transactions, Store: env.Store, AutoCreateTopics: true, Logger: logger,
 		Quotas: check.Must(quota.Open(t.Context(), env.Catalog)), Guard: guard,
-	})
+	}
+	adjust(&config)
+	server := New(config)
 	server.Serve("", listener)
 	t.Cleanup(func() {
 		groups.Close()
@@ -65,7 +67,7 @@ func startGuarded(t *testing.T, security auth.Config, options ...func(*log.Confi
 }
 
 // bugWatch passes on the broker's log, and fails the test on a panic that the broker survived.
-type bugWatch struct{ t *testing.T }
+type bugWatch struct{ t testing.TB }
 
 func (w bugWatch) Write(line []byte) (int, error) {
 	if bytes.Contains(line, []byte(" panic=")) {

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
@@ -77,11 +78,29 @@ func (s *Server) changeConfig(ctx context.Context, c configChange, validateOnly 
 	if err != nil {
 		return err
 	}
-	t, err = s.Topics.Alter(ctx, t.ID, topic.Alteration{Edits: edits, Replace: c.replace, ValidateOnly: validateOnly})
+	change := topic.Alteration{Edits: edits, Replace: c.replace, ValidateOnly: validateOnly}
+	if err := s.mayChangeItsTable(ctx, t, change); err != nil {
+		return err
+	}
+	t, err = s.Topics.Alter(ctx, t.ID, change)
 	if err == nil && !validateOnly {
 		may(ctx).changed("changed a topic's configs", "topic", t.Name, "configs", t.Configs)
 	}
 	return err
+}
+
+// mayChangeItsTable keeps a config from doing what SQL may not. Unsetting table.format
+// deletes every row, and setting it again brings back those that SQL has deleted.
+func (s *Server) mayChangeItsTable(ctx context.Context, t *topic.Topic, change topic.Alteration) error {
+	if may(ctx).has(acl.Alter, acl.Topic, t.Name) {
+		return nil
+	}
+	change.ValidateOnly = true
+	changed, err := s.Topics.Alter(ctx, t.ID, change)
+	if err != nil || changed.Settings.TableFormat == t.Settings.TableFormat {
+		return err
+	}
+	return may(ctx).changeTable(t.Name)
 }
 
 func topicEdits(asked []configEdit) (edits []topic.Edit, err error) {

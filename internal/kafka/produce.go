@@ -169,7 +169,11 @@ func (p *production) response() kmsg.Response {
 func errorRecords(err error) (records []kmsg.ProduceResponseTopicPartitionErrorRecord) {
 	if culprits, named := errors.AsType[*batch.CulpritsError](err); named {
 		for _, index := range culprits.Indexes {
-			records = append(records, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: index})
+			record := kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: index}
+			if reason, given := culprits.Reasons[index]; given {
+				record.ErrorMessage = &reason
+			}
+			records = append(records, record)
 		}
 	}
 	return records

@@ -21,7 +21,7 @@ const (
 	maxRequestBytes = 4 << 20
 	firstBodyBytes  = 16 << 10
 
-	// idleTimeout is Kafka's connections.max.idle.ms.
+	// idleTimeout is Kafka's default for connections.max.idle.ms.
 	idleTimeout = 10 * time.Minute
 	// bodyTimeout is how long a request may stop arriving half way, holding memory.
 	bodyTimeout = 30 * time.Second
@@ -40,7 +40,7 @@ type header struct {
 func (c *conn) readHeader() (header, error) {
 	const sizeBytes, fixedBytes = 4, 8
 	var raw [sizeBytes + fixedBytes]byte
-	if err := c.readFull(raw[:sizeBytes], idleTimeout); err != nil {
+	if err := c.readFull(raw[:sizeBytes], c.server.IdleTimeout); err != nil {
 		return header{}, err
 	}
 	size := int(binary.BigEndian.Uint32(raw[:]))

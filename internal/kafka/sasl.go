@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -103,16 +102,14 @@ func (s *Server) startLogin(mechanism, host string) saslStep {
 	}
 }
 
-var errMalformedLogin, errActsAsAnother = errors.New("a malformed message"), errors.New("it asked to act as another user")
-
 // logInByPassword takes PLAIN's one message (RFC 4616).
 func (s *Server) logInByPassword(_ context.Context, host, message string) (auth.Identity, error) {
 	parts := strings.SplitN(message, "\x00", 4)
 	switch {
 	case len(parts) != 3:
-		return s.Guard.Conclude(plain, auth.Anonymous(host), errMalformedLogin)
+		return s.Guard.Conclude(plain, auth.Anonymous(host), auth.ErrMalformedLogin)
 	case parts[0] != "" && parts[0] != parts[1]:
-		return s.Guard.Conclude(plain, auth.Anonymous(host), errActsAsAnother)
+		return s.Guard.Conclude(plain, auth.Anonymous(host), auth.ErrActsAsAnother)
 	}
 	return s.Guard.Password(plain, host, parts[1], parts[2])
 }
@@ -125,11 +122,11 @@ func (s *Server) logInByToken(ctx context.Context, host, message string) (auth.I
 	value, _, _ = strings.Cut(value, "\x01")
 	scheme, token, _ := strings.Cut(value, " ")
 	if !wellFormed || !strings.EqualFold(scheme, "Bearer") {
-		return s.Guard.Conclude(oauthBearer, auth.Anonymous(host), errMalformedLogin)
+		return s.Guard.Conclude(oauthBearer, auth.Anonymous(host), auth.ErrMalformedLogin)
 	}
 	who, err := s.Guard.Token(ctx, oauthBearer, host, strings.TrimSpace(token))
 	if err == nil && actAs != "" && actAs != "a="+saslEscaper.Replace(who.Principal.Name()) {
-		return s.Guard.Conclude(oauthBearer, who, errActsAsAnother)
+		return s.Guard.Conclude(oauthBearer, who, auth.ErrActsAsAnother)
 	}
 	return who, err
 }

@@ -50,6 +50,8 @@ type Config struct {
 	Certs *certs.Keeper
 	// LoginTimeout is how long a new connection has for TLS and SASL; ten seconds when zero.
 	LoginTimeout time.Duration
+	// IdleTimeout is how long a connection may send nothing; ten minutes when zero.
+	IdleTimeout time.Duration
 
 	// These are the group coordinator's settings, for DescribeConfigs to report.
 	InitialRebalanceDelay, OffsetRetention time.Duration
@@ -75,7 +77,7 @@ type Server struct {
 // New returns a server that is not yet listening.
 func New(c Config) *Server {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	c.LoginTimeout = cmp.Or(c.LoginTimeout, defaultLoginTimeout)
+	c.LoginTimeout, c.IdleTimeout = cmp.Or(c.LoginTimeout, defaultLoginTimeout), cmp.Or(c.IdleTimeout, idleTimeout)
 	s := &Server{Config: c, apis: servedAPIs(), sessions: newFetchSessions(maxSessionsBytes)}
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	s.draining, s.drain = context.WithCancel(s.stopped)
