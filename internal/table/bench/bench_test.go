@@ -1,4 +1,4 @@
-// Package bench compares the CPU cost of a table with DuckDB's for the same
+// Package bench measures tables, mostly against DuckDB doing the same
 // work. It is apart from package table so that those tests need not link DuckDB.
 package bench
 
@@ -20,7 +20,6 @@ import (
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/check"
-	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/log/logtest"
 	"github.com/penstock-io/penstock/internal/table"
 )
@@ -104,9 +103,7 @@ func newDuckDB(b *testing.B, input []byte) pass {
 }
 
 func newPenstock(b *testing.B, input []byte) pass {
-	env := logtest.New(b, func(c *log.Config) {
-		c.MemoryBytes, c.SegmentBytes, c.Interval = log.DefaultMemoryBytes, 128<<20, time.Second // as a server has them
-	})
+	env := logtest.New(b, asAServer)
 	tables := table.Open(table.Config{Catalog: env.Catalog, Files: env.Files, Topics: env.Topics, Log: env.Log, TailAge: tailAge})
 	b.Cleanup(tables.Close)
 	source := env.Topic("events", partitions, "table.format=json")
