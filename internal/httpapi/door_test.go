@@ -41,7 +41,7 @@ func TestEachWayToLogIn(t *testing.T) {
 
 	check.OK(t, g.root.DeleteUser(t.Context(), "alice"))
 	g.expect(password("correct horse"), request, "", 401)
-	for range 4 {
+	for range 8 { // which makes ten for the name
 		g.expect(password("guess"), request, "", 401)
 	}
 	g.expect(password("guess"), request, "", 429)

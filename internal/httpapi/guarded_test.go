@@ -96,6 +96,9 @@ func (g *guarded) call(as login.Login, request, body string, headers ...string) 
 	resp, err := as.HTTPClient().Do(req)
 	check.OK(g.t, err)
 	defer resp.Body.Close()
+	if resp.Header.Get("Content-Type") == "application/octet-stream" {
+		return resp.StatusCode, "" // a backup's snapshot stays open until its client leaves
+	}
 	return resp.StatusCode, string(check.Must(io.ReadAll(resp.Body)))
 }
 

@@ -18,7 +18,6 @@ const (
 	describe   = "Describe Topic:pay"
 	read       = "Read Topic:pay"
 	alter      = "Alter Topic:pay"
-	manage     = alter + ",AlterConfigs Topic:pay"
 
 	// Only those with some right to the topic pay may learn of its column.
 	column    = "salary"
@@ -55,18 +54,18 @@ var routeCases = []routeCase{
 	{pattern: "POST /v1/acls/remove", body: oneACL, needs: administer},
 
 	{pattern: "POST /v1/sql", body: "FROM pay", needs: read, without: 404, shows: column},
-	{pattern: "POST /v1/sql", body: "UPDATE pay SET _key = 'k'", needs: read + "," + alter},
+	{pattern: "POST /v1/sql", body: "UPDATE pay SET salary = 2", needs: read + "," + alter},
 	{pattern: "GET /v1/queries", needs: administer, shows: "queries"},
 	{pattern: "DELETE /v1/queries/{id}", needs: administer, with: 404},
 
 	{pattern: "GET /v1/tables", needs: describe, without: 200, shows: column},
 	{pattern: "GET /v1/tables/{name}", needs: describe, without: 404, shows: column},
-	{pattern: "PATCH /v1/tables/{name}", body: `{"add":"note VARCHAR"}`, needs: manage, shows: "note"},
-	{pattern: "POST /v1/tables/{name}/pause", needs: manage, shows: "paused"},
-	{pattern: "POST /v1/tables/{name}/resume", needs: manage},
-	{pattern: "POST /v1/tables/{name}/rebuild", needs: manage},
-	{pattern: "POST /v1/tables", body: `{"name":"copy","topic":"pay"}`, needs: manage + ",Create Topic:copy"},
-	{pattern: "DELETE /v1/tables/{name}", needs: manage, shows: "dropped"},
+	{pattern: "PATCH /v1/tables/{name}", body: `{"add":"note VARCHAR"}`, needs: alter, shows: "note"},
+	{pattern: "POST /v1/tables/{name}/pause", needs: alter, shows: "paused"},
+	{pattern: "POST /v1/tables/{name}/resume", needs: alter},
+	{pattern: "POST /v1/tables/{name}/rebuild", needs: alter},
+	{pattern: "POST /v1/tables", body: `{"name":"copy","topic":"pay"}`, needs: alter + ",Create Topic:copy"},
+	{pattern: "DELETE /v1/tables/{name}", needs: alter, shows: "dropped"},
 
 	{pattern: "GET /registry/{$}"},
 	{pattern: "GET /registry/contexts"},
@@ -161,7 +160,7 @@ var nearMisses = map[string][]string{
 	inspect:                  {"All Topic:*"},
 	describe:                 {administer},
 	read:                     {administer, "Write Topic:pay", "Read Topic:PAY"},
-	alter:                    {administer, "Write Topic:pay"},
+	alter:                    {administer, "Write Topic:pay", "AlterConfigs Topic:pay"},
 	"Write Topic:pay":        {read, alter},
 	"Delete Topic:pay":       {read, "Write Topic:pay"},
 	"AlterConfigs Topic:pay": {read, "Write Topic:pay"},

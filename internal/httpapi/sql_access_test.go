@@ -97,7 +97,7 @@ func TestChangingRowsNeedsAlter(t *testing.T) {
 	g := withPayroll(t)
 	g.allow("clerk", "Read Topic:payroll", "Write Topic:payroll", "Delete Topic:payroll", "All Topic:payrol")
 	changes := []string{
-		"UPDATE wages SET salary = 1", "MERGE INTO wages USING payrol ON true WHEN MATCHED THEN UPDATE SET salary = n + 1", "DELETE FROM wages WHERE salary = 2",
+		"UPDATE wages SET salary = 1", "MERGE INTO wages USING payrol ON true WHEN MATCHED THEN UPDATE SET salary = n + 1", "DELETE FROM wages WHERE salary > 2",
 	}
 	for _, statement := range changes {
 		check.Equal(t, statement, strings.Contains(g.expect(g.as("clerk"), sql, statement, 403), "needs Alter on Topic:payroll"), true)

@@ -65,8 +65,8 @@ func retention(ms int64) time.Duration {
 	return time.Duration(min(max(ms, -1), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 }
 
-// createTable asks what setting table.format would. Since tables are named as
-// topics are, another name than the topic's needs the right to create a topic of it.
+// createTable asks more than its route does. Since tables are named as topics
+// are, another name than the topic's needs the right to create a topic of it.
 func (a *api) createTable(w http.ResponseWriter, r *http.Request) error {
 	var s TableSpec
 	if err := readDefinition(w, r, &s); err != nil {
@@ -75,14 +75,12 @@ func (a *api) createTable(w http.ResponseWriter, r *http.Request) error {
 	if s.Name == "" || s.Topic == "" {
 		return refuse(http.StatusBadRequest, `a table needs a "name" and a "topic"`)
 	}
-	err := a.Guard.Require(caller(r), acl.AlterConfigs, topicResource(s.Topic))
-	if err == nil && s.Name != s.Topic && !a.Guard.Allows(caller(r), acl.Create, acl.TheCluster) {
-		err = a.Guard.Require(caller(r), acl.Create, topicResource(s.Name))
+	if s.Name != s.Topic && !a.Guard.Allows(caller(r), acl.Create, acl.TheCluster) {
+		if err := a.Guard.Require(caller(r), acl.Create, topicResource(s.Name)); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	err = a.Queries.Tables().Create(r.Context(), table.Spec{
+	err := a.Queries.Tables().Create(r.Context(), table.Spec{
 		Name: s.Name, Topic: s.Topic, Encoding: table.Encoding{Format: s.Format, Schema: s.Schema, Message: s.Message},
 		Columns: s.Columns, Nested: s.Nested, Delimiter: s.Delimiter, SortBy: s.SortBy, PartitionBy: s.PartitionBy,
 		Latest: s.Latest, Reject: s.Reject, Retention: retention(s.RetentionMs), FromNow: s.FromNow,
@@ -113,7 +111,7 @@ func (a *api) alterTable(w http.ResponseWriter, r *http.Request) error {
 // onTable returns the handler that does something to the table in the path, and then describes it.
 func onTable(do func(*table.Tables, context.Context, string) error) func(*api, http.ResponseWriter, *http.Request) error {
 	return func(a *api, w http.ResponseWriter, r *http.Request) error {
-		name, err := a.findTable(r, acl.AlterConfigs)
+		name, err := a.findTable(r, acl.Alter)
 		if err == nil {
 			err = do(a.Queries.Tables(), r.Context(), name)
 		}
@@ -127,7 +125,7 @@ func onTable(do func(*table.Tables, context.Context, string) error) func(*api, h
 var pauseTable, resumeTable, rebuildTable = onTable((*table.Tables).Pause), onTable((*table.Tables).Resume), onTable((*table.Tables).Rebuild)
 
 func (a *api) dropTable(w http.ResponseWriter, r *http.Request) error {
-	name, err := a.findTable(r, acl.AlterConfigs)
+	name, err := a.findTable(r, acl.Alter)
 	if err == nil {
 		err = a.Queries.Tables().Drop(r.Context(), name)
 	}
