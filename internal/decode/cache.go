@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/penstock-io/penstock/internal/expand"
 	"github.com/penstock-io/penstock/internal/registry"
 	"github.com/penstock-io/penstock/internal/registry/schema"
 )
@@ -25,6 +27,7 @@ type cache struct {
 	source  registry.Source
 	entries sync.Map // from registry.Key to compiled
 	bytes   atomic.Int64
+	guesses guesses
 }
 
 // compiled is a codec, or why its schema will never have one.
@@ -37,6 +40,9 @@ func (c *cache) get(ctx context.Context, key registry.Key) (codec, error) {
 	if entry, ok := c.entries.Load(key); ok {
 		return entry.(compiled).codec, entry.(compiled).err
 	}
+	if c.guesses.spent(key, time.Now()) {
+		return nil, undecodable(fmt.Errorf("%w for many recent messages, so %v was not looked up", expand.ErrUnknownSchema, key))
+	}
 	var entry compiled
 	source, err := c.source.Resolve(ctx, key)
 	if err == nil {
@@ -44,7 +50,8 @@ func (c *cache) get(ctx context.Context, key registry.Key) (codec, error) {
 	}
 	switch {
 	case errors.Is(err, registry.ErrSchemaNotFound):
-		return nil, undecodable(fmt.Errorf("the registry has no schema %v", key))
+		c.guesses.missed(key, time.Now())
+		return nil, undecodable(fmt.Errorf("%w %v", expand.ErrUnknownSchema, key))
 	case errors.Is(err, schema.ErrInvalid):
 		entry.err = undecodable(fmt.Errorf("schema %v: %w", key, err))
 	case err != nil:

@@ -12,6 +12,9 @@ import (
 // own, and so will never pass. Such a message is kept and marked.
 var ErrUndecodable = errors.New("the message cannot be decoded")
 
+// ErrUnknownSchema is wrapped too if the message names a schema that may yet be registered.
+var ErrUnknownSchema = errors.New("the registry has no schema")
+
 // Decoder turns messages that have a schema into JSON. Many goroutines use one at once.
 type Decoder interface {
 	// Decode appends a value, which is never a tombstone, to dst as a JSON object.

@@ -3,6 +3,7 @@ package expand
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -28,6 +29,7 @@ type Inferrer struct {
 	draftKeys    int
 	messages     int
 	changed      bool // since base
+	provisional  bool
 
 	writers map[*column.Writer]bool // some that base is settled for
 	rebased bool                    // base has the columns of a writer that the first schema lacked
@@ -57,6 +59,9 @@ func (in *Inferrer) rebase(schema column.Schema) {
 // Changed reports whether any message so far has needed a change to the schema.
 func (in *Inferrer) Changed() bool { return in.changed || in.rebased }
 
+// Provisional reports whether some message may need more columns later, when its schema is known.
+func (in *Inferrer) Provisional() bool { return in.provisional }
+
 // ObserveMessage adds and widens columns for a message. It fails only if the Decoder does.
 func (in *Inferrer) ObserveMessage(ctx context.Context, m *column.Message) error {
 	if in.base.Closed {
@@ -64,6 +69,7 @@ func (in *Inferrer) ObserveMessage(ctx context.Context, m *column.Message) error
 	}
 	switch err := in.read(ctx, m); {
 	case err != nil || in.content.fault != nil:
+		in.provisional = in.provisional || errors.Is(in.content.fault, ErrUnknownSchema)
 		return err
 	case in.content.writer == nil:
 		in.Observe(in.content.json)

@@ -133,7 +133,7 @@ func TestDictionariesKeepEveryValue(t *testing.T) {
 func TestAColumnMayBeNullForAWholeRowGroup(t *testing.T) {
 	messages := append(slices.Repeat(each(`"x"`), 20), slices.Repeat([]string{tombstone}, 125_000)...)
 	rows := readFile(t, writeFile(t, infer(column.Schema{}, messages[0]), messages...))
-	check.Same(t, "last row", rows[len(rows)-1], row{"_partition": "0", "_offset": "125019", "_timestamp": "1970-01-01T00:00:00Z"})
+	check.Same(t, "last row", rows[len(rows)-1], row{"_partition": "0", "_offset": "125019", "_timestamp": "1970-01-01T00:00:00Z", "_key": "k", "_key_bytes": "aw=="})
 }
 
 func TestNullElementsFillARowGroup(t *testing.T) {

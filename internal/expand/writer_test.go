@@ -40,7 +40,7 @@ func writtenBy(declarations ...string) Format {
 func observe(t testing.TB, f Format, schema column.Schema, messages ...string) column.Schema {
 	in := f.NewInferrer(schema)
 	for _, m := range messages {
-		check.OK(t, in.ObserveMessage(t.Context(), &column.Message{Value: valueOf(m)}))
+		check.OK(t, in.ObserveMessage(t.Context(), &column.Message{Key: []byte("k"), Value: valueOf(m)}))
 	}
 	check.Equal(t, "changed", in.Changed(), in.Schema().Version != schema.Version)
 	return in.Schema()

@@ -17,10 +17,8 @@ import (
 // Inspect is called before a batch is appended. It returns a *batch.CulpritsError
 // if a table that rejects misfits would mark any of its records.
 func (t *Tables) Inspect(ctx context.Context, source *topic.Topic, b batch.Batch) error {
-	if t.roster.load() == nil {
-		if err := t.roster.refresh(ctx, t.Catalog); err != nil {
-			return fmt.Errorf("list the tables of topic %s: %w", source.Name, err)
-		}
+	if err := t.roster.meet(ctx, t.Catalog, source.ID); err != nil {
+		return fmt.Errorf("list the tables of topic %s: %w", source.Name, err)
 	}
 	var taught []*keeper
 	for name, m := range t.roster.of(source.ID) {
@@ -29,6 +27,9 @@ func (t *Tables) Inspect(ctx context.Context, source *topic.Topic, b batch.Batch
 		}
 		k := t.keeper(name)
 		learnt, err := k.inspect(ctx, source.ID, b)
+		if errors.As(err, new(*batch.CulpritsError)) && k.dropStaleCheckers(ctx) {
+			learnt, err = k.inspect(ctx, source.ID, b)
+		}
 		if learnt {
 			taught = append(taught, k)
 		}
@@ -65,6 +66,14 @@ func (g *gate) notice(version catalog.Version) {
 	if c := g.current.Load(); c != nil && c.version != version {
 		g.reset()
 	}
+}
+
+// dropStaleCheckers keeps a batch from being refused by rules that another broker has just changed.
+func (k *keeper) dropStaleCheckers(ctx context.Context) (dropped bool) {
+	if state, err := catalog.GetOne(ctx, k.tables.Catalog, stateKey(k.name)); err == nil {
+		k.gate.notice(state.Version)
+	}
+	return k.gate.current.Load() == nil
 }
 
 // inspect also reports whether the batch would change the table's columns.
@@ -112,7 +121,7 @@ func (k *keeper) newCheckers(ctx context.Context) (*checkers, error) {
 			return nil, err
 		}
 	}
-	if !inferrer.Changed() && !v.tooLong {
+	if !inferrer.Changed() && !inferrer.Provisional() && !v.tooLong {
 		k.settled.advance(v.Contents, v.stable())
 	}
 	c.single = format.NewChecker(inferrer.Schema())

@@ -62,6 +62,20 @@ type roster struct {
 	refreshing sync.Mutex
 	version    catalog.Version // of rosterKey
 	byTopic    atomic.Pointer[map[topic.ID]members]
+	met        sync.Map // the ids of the topics that have been written to since it last changed
+}
+
+// meet refreshes before a topic's first batch, so that a table made
+// through another broker has its say even if producers start at once.
+func (r *roster) meet(ctx context.Context, from catalog.Reader, id topic.ID) error {
+	if _, met := r.met.Load(id); met {
+		return nil
+	}
+	err := r.refresh(ctx, from)
+	if err == nil {
+		r.met.Store(id, nil)
+	}
+	return err
 }
 
 // refresh costs one read of one key when nothing has changed.
@@ -85,6 +99,7 @@ func (r *roster) refresh(ctx context.Context, from catalog.Reader) error {
 	}
 	r.version = mark.Version
 	r.byTopic.Store(&byTopic)
+	r.met.Clear()
 	return nil
 }
 

@@ -103,7 +103,9 @@ func (v *view) isSettled(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	v.keeper.settled.advance(v.Contents, v.stable())
+	if !inferrer.Provisional() {
+		v.keeper.settled.advance(v.Contents, v.stable())
+	}
 	return true, nil
 }
 

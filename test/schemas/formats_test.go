@@ -43,7 +43,7 @@ func TestAvroTypesInFilesAndInTheTail(t *testing.T) {
 		"scores": fields{"k": nil}, "part": part, "parts": []any{part},
 	})
 	const (
-		scalars = `{"big":-9223372036854775808,"f":0.1,"raw":"AP8=","day":"2031-05-06","clock":"01:30:00.000001","wall":"2031-05-06T12:00:00.000001",` +
+		scalars = `{"big":-9223372036854775808,"f":0.1,"raw":"\\x00\\xFF","day":"2031-05-06","clock":"01:30:00.000001","wall":"2031-05-06T12:00:00.000001Z",` +
 			`"price":123456789012345678901234567890123456.78,"suit":"HEARTS","count":null,"either":"5","scores":{"k":null},`
 		whole  = `{"sku":"a","next":{"sku":"b","next":null}}`
 		flat   = scalars + `"part__sku":"a","part__next":{"sku":"b","next":null},"parts":[` + whole + `]}`
@@ -55,7 +55,7 @@ func TestAvroTypesInFilesAndInTheTail(t *testing.T) {
 		b.expectRows("nested", slices.Repeat([]string{nested}, count)...)
 	}
 	b.expectColumns("all_types", "big BIGINT, f FLOAT, raw BLOB, day DATE, clock TIME, wall TIMESTAMP, price DECIMAL(38,2), suit VARCHAR, "+
-		"count INTEGER, either JSON, scores MAP(VARCHAR, DOUBLE), part__sku VARCHAR, part__next JSON, parts STRUCT(sku VARCHAR, next JSON)[]")
+		`count INTEGER, either JSON, scores MAP(VARCHAR, DOUBLE), part__sku VARCHAR, part__next JSON, parts STRUCT("sku" VARCHAR, "next" JSON)[]`)
 }
 
 func parseRat(text string) (*big.Rat, error) {
@@ -141,7 +141,7 @@ func TestDebeziumInAvro(t *testing.T) {
 		r := &kgo.Record{Topic: "customers", Key: key(fields{"id": id}), Value: event(fields{side: row, "op": op})}
 		check.OK(t, b.kafka.ProduceSync(t.Context(), r).FirstErr())
 	}
-	const times = `"born":"1970-01-02","seen":"2031-05-06T12:00:00.000001"`
+	const times = `"born":"1970-01-02","seen":"2031-05-06T12:00:00.000001Z"`
 	change(1, "c", "after", "long", 150)
 	change(2, "r", "after", "short", 1)
 	b.expectRows("customers", `{"id":1,"bio":"long",`+times+`,"owes":1.50}`, `{"id":2,"bio":"short",`+times+`,"owes":0.01}`)
