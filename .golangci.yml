@@ -130,17 +130,16 @@ linters:
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
             *decode, *duck, *expand, *registry, *table,
-            &group github.com/penstock-io/penstock/internal/group]
+            &group github.com/penstock-io/penstock/internal/group,
+            &query github.com/penstock-io/penstock/internal/query]
         doors:
           files: ["**/internal/{httpapi,kafka}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
-            *decode, *duck, *expand, *registry, *table, *group,
-            github.com/penstock-io/penstock/internal/auth,
+            *decode, *duck, *expand, *registry, *table, *group, *query,
             github.com/penstock-io/penstock/internal/backup,
             github.com/penstock-io/penstock/internal/ingest,
-            github.com/penstock-io/penstock/internal/query,
             github.com/penstock-io/penstock/internal/quota,
             github.com/penstock-io/penstock/internal/txn]
         wiring:

@@ -6,7 +6,7 @@ GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 GOTESTSUM     ?= bin/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 
 # The packages in which goroutines share state.
-CONCURRENT := buffer catalog cluster files group ingest kafka log query store table topic txn
+CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log query registry server store table topic txn
 
 .PHONY: build run demo cluster test race lint
 

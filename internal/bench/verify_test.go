@@ -42,7 +42,7 @@ func TestRepeatedOrReorderedMessageIsCaught(t *testing.T) {
 }
 
 func TestLostOrSwappedMessageIsCaught(t *testing.T) {
-	r := &run{written: make(tallies, 1), read: make(tallies, 1)}
+	r := &run{Config: Config{Copies: 1}, written: make(tallies, 1), read: make(tallies, 1)}
 	r.written[0].add(stamp{sequence: 1}, time.Second)
 	_, err := r.result()
 	check.Is(t, err, ErrVerification)

@@ -223,16 +223,9 @@ func (a *app) aclRemoveCommand() *cobra.Command {
 func printACLs(w io.Writer, f format, acls []client.ACL) error {
 	return printList(w, f, acls,
 		left("principal", func(r client.ACL) string { return r.Principal }),
-		left("permission", func(r client.ACL) string { return pick(r.Deny, "deny", "allow") }),
+		left("permission", func(r client.ACL) string { return either(r.Deny, "deny", "allow") }),
 		left("operation", func(r client.ACL) string { return r.Operation }),
 		left("resource", func(r client.ACL) string { return r.Kind + ":" + r.Name }),
-		left("pattern", func(r client.ACL) string { return pick(r.Prefixed, "prefixed", "literal") }),
+		left("pattern", func(r client.ACL) string { return either(r.Prefixed, "prefixed", "literal") }),
 		left("host", func(r client.ACL) string { return r.Host }))
-}
-
-func pick(first bool, this, that string) string {
-	if first {
-		return this
-	}
-	return that
 }

@@ -24,6 +24,7 @@ func (a *app) encryptionCommand() *cobra.Command {
 
 These commands open the catalog and the store themselves, so give them the same
 --data, --store, --catalog and --encryption-key-file as the brokers.`,
+		Example: `  penstock encryption status --data ./penstock-data --encryption-key-file keys`,
 	}, a.encryptionStatusCommand(), a.resealCommand())
 }
 

@@ -87,3 +87,10 @@ func printJSON[T any](w io.Writer, items ...T) error {
 	}
 	return nil
 }
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -124,12 +125,23 @@ func (o *produceOptions) readRecord(read func(maxBytes int) (input.Message, erro
 func (s *sender) explain(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, retryLimit)
 	defer cancel()
+	var strict []string
 	reason := s.connection.api.Ready(ctx)
 	switch refused := errors.As(err, new(*kerr.Error)); {
 	case !refused && reason != nil:
 		return fmt.Errorf("the last messages went unanswered, and some may be stored: %w", reason)
 	case errors.Is(err, kerr.KafkaStorageError) && reason != nil:
 		return fmt.Errorf("the server refuses messages: %w", reason)
+	case errors.Is(err, kerr.InvalidRecord):
+		tables, _ := s.connection.api.Tables(ctx) // the refusal stands without them
+		for _, t := range tables {
+			if t.Topic == s.topic && t.Reject {
+				strict = append(strict, t.Name)
+			}
+		}
+	}
+	if strict != nil {
+		return fmt.Errorf("a message does not fit table %s, which rejects misfits: `penstock table describe %s` shows its columns", strings.Join(strict, " or "), strict[0])
 	}
 	return topicError(s.topic, err, "")
 }

@@ -65,7 +65,7 @@ func (a *app) queryListCommand() *cobra.Command {
 			right("broker", func(q brokerQuery) int32 { return q.Broker }),
 			left("principal", func(q brokerQuery) string { return q.Principal }),
 			left("host", func(q brokerQuery) string { return q.Host }),
-			left("state", func(q brokerQuery) string { return pick(q.Waiting, "waiting", "running") }),
+			left("state", func(q brokerQuery) string { return either(q.Waiting, "waiting", "running") }),
 			right("age", func(q brokerQuery) time.Duration { return time.Since(q.Started).Round(time.Second) }),
 			left("sql", func(q brokerQuery) string { return fmt.Sprintf("%.80s", strings.Join(strings.Fields(q.SQL), " ")) })))
 	})

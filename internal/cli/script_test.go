@@ -137,10 +137,10 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, ar
 	},
 	"serve": func(ts *testscript.TestScript, _ bool, flags []string) {
 		start(ts, false, append([]string{"server", "serve"}, flags...))
-		addresses := processes(ts)["server"].match(ts, `Kafka  (\S+)\n  HTTP   http://(\S+)\n`)
+		addresses := processes(ts)["server"].match(ts, `Kafka  (\S+)\n  HTTP   (https?://(\S+))\n`)
 		ts.Setenv("KAFKA", addresses[1])
-		ts.Setenv("HTTP", addresses[2])
-		ts.Setenv("PENSTOCK_SERVER", "http://"+addresses[2])
+		ts.Setenv("PENSTOCK_SERVER", addresses[2])
+		ts.Setenv("HTTP", addresses[3])
 	},
 }
 

@@ -106,13 +106,6 @@ func (a *app) describeTable(ctx context.Context, api *client.Client, name string
 	)
 }
 
-func either(condition bool, yes, no string) string {
-	if condition {
-		return yes
-	}
-	return no
-}
-
 func tableSummary(t client.Table) string {
 	lines := []string{fmt.Sprintf("Table %s, of topic %s", t.Name, t.Topic), ""}
 	add := func(label, value string) {

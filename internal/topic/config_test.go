@@ -39,7 +39,7 @@ func TestBadConfigsAreRefusedByName(t *testing.T) {
 		{"message.timestamp.type=createtime"},
 		{"message.format.version=latest"},
 		{"leader.replication.throttled.replicas=0:1,*"},
-		{"table.format=avro"},
+		{"table.format=xml"},
 		{"min.compaction.lag.ms=2", "max.compaction.lag.ms=1"},
 	} {
 		name, _, _ := strings.Cut(configs[0], "=")

@@ -48,7 +48,7 @@ func columnsChangeWhileRunning(t *trial) {
 
 	t.alter(client.TableAlteration{Require: []string{"c"}})
 	t.produce(`{"a":5}`)
-	t.expect("SELECT _error LIKE 'c%' FROM @ WHERE a = 5", "true")
+	t.expect("SELECT _error FROM @ WHERE a = 5", `"is required but missing: c"`)
 	t.act(client.RebuildTable)
 	t.expect("SELECT b, c FROM @ WHERE a = 1", `"2",3`)
 }
@@ -80,9 +80,9 @@ func retypingKeepsEveryValue(t *trial) {
 		{"JSON", `{"x":1}`, "STRUCT(x BIGINT)", `{"x":1}`},
 		{"JSON", `{"x":null,"y":[1]}`, "BIGINT", "null"},
 		{"JSON", `[1.5]`, "BIGINT[]", "null"},
-		{"TIMESTAMPTZ", `"2031-05-06T12:00:00Z"`, "DATE", "null"},
+		{"TIMESTAMPTZ", `"2031-05-06 12:00:00+00"`, "DATE", "null"},
 		{"DOUBLE[]", "[0.1,2]", "FLOAT[2]", "[0.1,2]"},
-		{"DOUBLE[]", "[1,2,3]", "FLOAT[2]", "null"},
+		{"DOUBLE[]", "[1.5,2.5,3.5]", "FLOAT[2]", "null"},
 		{"BIGINT[]", "[1,null]", "DOUBLE[]", "[1,null]"},
 	}
 	var columns, retyped, message string

@@ -28,7 +28,7 @@ var filesRead = regexp.MustCompile(`Total Files Read: (\d+)`)
 // expectReads requires that a condition accepts some rows, and opens so many files for them.
 func (t *trial) expectReads(table, condition string, rows, files int) {
 	t.Helper()
-	sql := "SELECT count(n) FROM " + table + " WHERE " + condition
+	sql := "SELECT count(n % 7) FROM " + table + " WHERE " + condition // a plain count needs only the footers
 	t.expect(sql, fmt.Sprint(rows))
 	plan, err := t.query("EXPLAIN ANALYZE " + sql)
 	check.OK(t, err)

@@ -43,7 +43,7 @@ func severalTablesOfOneTopic(t *trial) {
 func badDefinitionsAreRefused(t *trial) {
 	for text, spec := range map[string]client.TableSpec{
 		"NUMBR":                         {Columns: "a NUMBR"},
-		"already has a column named A":  {Columns: "a BIGINT, A VARCHAR"},
+		"column A is declared twice":    {Columns: "a BIGINT, A VARCHAR"},
 		"cannot sort by b":              {Columns: "a BIGINT", SortBy: []string{"b"}},
 		"not a single value":            {Columns: "a BIGINT[]", SortBy: []string{"a"}},
 		"does not apply to a BIGINT":    {Columns: "a BIGINT", PartitionBy: []string{"day(a)"}},

@@ -38,7 +38,7 @@ func misfitsAreRejected(t *trial) {
 	for _, broker := range t.brokers {
 		answer := t.offer(broker, `{"id":1}`, `{"id":2,"total":"much"}`, `{"id":3}`, `{"total":1}`)
 		check.Is(t, kerr.ErrorForCode(answer.ErrorCode), kerr.InvalidRecord)
-		t.refused(fmt.Errorf("%s", *answer.ErrorMessage), "record 1 does not fit table @: total")
+		t.refused(fmt.Errorf("%s", *answer.ErrorMessage), "record 1 does not fit table @: does not fit its column: total")
 		check.Equal(t, "records named", len(answer.ErrorRecords), 2)
 		for i, field := range []string{"total", "id"} {
 			check.Equal(t, "record", answer.ErrorRecords[i].RelativeOffset, int32(2*i+1))
