@@ -146,7 +146,7 @@ linters:
           files: ["**/internal/{bench,client,demo,ground,migrate,server}/**", "!$test"]
           list-mode: lax
           deny:
-            - pkg: github.com/penstock-io/penstock/internal/cli
+            - pkg: github.com/penstock-io/penstock/internal/cli$
               desc: only cmd/penstock imports the command line
         duckdb:
           files: ["$all", "!**/internal/duck/**", "!**/*bench*_test.go"]

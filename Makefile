@@ -8,6 +8,9 @@ GOTESTSUM     ?= bin/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 # The packages in which goroutines share state.
 CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log query registry server store table topic txn
 
+# This test runs servers whose timeouts assume that they have the machine.
+ALONE := /test/cluster
+
 .PHONY: build run demo cluster test race lint
 
 # Build ./penstock.
@@ -28,7 +31,8 @@ cluster: build
 
 # Run every test. The summary names each one that was skipped, and why.
 test: $(GOTESTSUM)
-	$(GOTESTSUM) --format-hide-empty-pkg -- ./...
+	$(GOTESTSUM) --format-hide-empty-pkg -- $$(go list ./... | grep -v $(ALONE))
+	$(GOTESTSUM) -- .$(ALONE)
 
 # Run the tests of the concurrent packages under the race detector.
 race: $(GOTESTSUM)

@@ -167,7 +167,7 @@ func (m *membership) renew(ctx context.Context) error {
 	// A reply was lost, the record was forgotten, or another process has taken it.
 	return m.register(ctx, func(r record) bool {
 		if r.Run != m.self.Run && r.ID == m.self.ID {
-			m.Logger.Error("another broker advertises this one's address; give each its own with --advertise", "address", r.Endpoint.String())
+			m.Logger.Error("another broker advertises this one's address; give each its own with --advertise", "address", r.String())
 		}
 		return r.Run == m.self.Run
 	})
@@ -207,7 +207,7 @@ func (m *membership) publish() {
 	m.cluster.view.Store(after)
 	for _, now := range after.members {
 		if !slices.ContainsFunc(before.members, func(then Member) bool { return then.ID == now.ID && then.State == now.State }) {
-			m.Logger.Info("a broker's state has changed", "broker", now.ID, "address", now.Endpoint.String(), "state", now.State)
+			m.Logger.Info("a broker's state has changed", "broker", now.ID, "address", now.String(), "state", now.State)
 		}
 	}
 }

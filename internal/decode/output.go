@@ -129,7 +129,8 @@ func (o *output) string(v []byte) {
 		return
 	}
 	const hex = "0123456789abcdef"
-	text, from := append(o.text, '"'), 0
+	text, from := o.text, 0
+	text = append(text, '"')
 	for i, c := range v {
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue

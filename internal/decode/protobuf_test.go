@@ -16,12 +16,10 @@ import (
 )
 
 func message(body string) string {
-	text := `syntax = "proto3"; package p; `
-	for _, name := range strings.Fields(`google/protobuf/timestamp google/protobuf/duration google/protobuf/wrappers google/protobuf/struct
-		google/protobuf/empty google/protobuf/any google/type/date google/type/timeofday confluent/meta confluent/type/decimal`) {
-		text += `import "` + name + `.proto"; `
-	}
-	return text + `message M { enum E { ZERO = 0; ONE = 1; } message P { int32 x = 1; int32 y = 2; } ` + body + ` }`
+	imports := strings.Fields(`google/protobuf/timestamp google/protobuf/duration google/protobuf/wrappers google/protobuf/struct
+		google/protobuf/empty google/protobuf/any google/type/date google/type/timeofday confluent/meta confluent/type/decimal`)
+	return `syntax = "proto3"; package p; import "` + strings.Join(imports, `.proto"; import "`) + `.proto"; ` +
+		`message M { enum E { ZERO = 0; ONE = 1; } message P { int32 x = 1; int32 y = 2; } ` + body + ` }`
 }
 
 func blank(d *Decoder) *dynamicpb.Message {

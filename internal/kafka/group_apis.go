@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/penstock-io/penstock/internal/auth/acl"

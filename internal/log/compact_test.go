@@ -144,12 +144,12 @@ func TestCompactionNeverChangesWhatAReaderEndsUpWith(t *testing.T) {
 				maps.DeleteFunc(want, func(_, value string) bool { return value == "" })
 				return state, records
 			}
-			for round := range time.Duration(12) {
+			for round := range 12 {
 				for range 15 {
 					f.Append(users, 0, some(want, "k")...)
 					f.Send(p, some(open, "t")...)
 					if random.IntN(4) == 0 {
-						check.OK(t, f.Log.Upkeep(t.Context(), time.Now().Add(round*time.Minute)))
+						check.OK(t, f.Log.Upkeep(t.Context(), time.Now().Add(time.Duration(round)*time.Minute)))
 					}
 				}
 				if f.End(p, round%3 > 0); round%3 > 0 {
@@ -159,8 +159,8 @@ func TestCompactionNeverChangesWhatAReaderEndsUpWith(t *testing.T) {
 				state, _ := replay()
 				check.Equal(t, "the state is right", maps.Equal(state, want), true)
 			}
-			for later := range time.Duration(8) {
-				f.settle((1 + later) * time.Hour)
+			for later := range 8 {
+				f.settle(time.Duration(1+later) * time.Hour)
 			}
 			state, records := replay()
 			check.Equal(t, "the last state is right", maps.Equal(state, want), true)

@@ -81,7 +81,7 @@ func (s span) encode() []byte {
 		return w
 	}
 	s.summary.encode(&w, summary{})
-	s.block.location.encode(&w, location{})
+	s.block.encode(&w, location{})
 	w.Uint(uint64(s.block.bytes))
 	w.Fixed32(s.block.checksum)
 	w.Count(len(s.uses))

@@ -6,7 +6,7 @@ import (
 )
 
 // Code is a kind of refusal, by its number in Confluent's API. An *Error matches its code.
-type Code int
+type Code int //nolint:errname // it is an error only as a target for errors.Is, like syscall.Errno
 
 // The codes.
 const (

@@ -39,7 +39,8 @@ func TestListeningBeyondLoopback(t *testing.T) {
 		{":1", Security{Auth: true}, plain},
 		{":1", Security{Auth: true, TLS: own}, ""},
 	} {
-		l, got := Listener{Addr: tc.addr}, ""
+		var got string
+		l := Listener{Addr: tc.addr}
 		if at, err := l.resolve("http", tc.security); err != nil {
 			got = err.Error()
 		} else {

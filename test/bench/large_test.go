@@ -56,7 +56,8 @@ func BenchmarkLargeMessage(b *testing.B) {
 	flowing.Wait()
 
 	check.Eventually(b, "a query finds that compaction has left the second", func() bool {
-		resp := check.Must(http.Post("http://"+broker.http+"/v1/sql?format=csv", "text/plain", strings.NewReader("SELECT _offset, _key FROM topics.large")))
+		resp, err := http.Post("http://"+broker.http+"/v1/sql?format=csv", "text/plain", strings.NewReader("SELECT _offset, _key FROM topics.large"))
+		check.OK(b, err)
 		defer resp.Body.Close()
 		return string(check.Must(io.ReadAll(resp.Body))) == "_offset,_key\n1,key\n"
 	})

@@ -88,11 +88,12 @@ func (b *securedBroker) badCredentials(t *testing.T) map[string]credentials {
 
 func (b *securedBroker) franz(t *testing.T, c credentials, options ...kgo.Opt) *kgo.Client {
 	l := login.Login{TLS: b.site.TLS(c.cert...), Mechanism: c.mechanism, Password: c.password}
-	if c.password != "" {
+	switch {
+	case c.password != "":
 		l.User = user
-	} else if c.token != "" {
+	case c.token != "":
 		l.Token = func() (string, error) { return c.token, nil }
-	} else if c.cert != nil { // Go would otherwise hold back one that the broker's authority did not sign
+	case c.cert != nil: // Go would otherwise hold back one that the broker's authority did not sign
 		l.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &l.TLS.Certificates[0], nil }
 	}
 	return b.client(t, append(l.KafkaOptions(), options...)...)

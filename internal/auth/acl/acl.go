@@ -87,7 +87,7 @@ func ParseOperation(name string) (Operation, error) {
 	return Operation(i), nil
 }
 
-// Any, as a rule's name or host, stands for every one.
+// Any stands for every name or host in a rule.
 const Any = "*"
 
 // Resource is one thing that rules protect.

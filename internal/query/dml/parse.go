@@ -93,7 +93,8 @@ func expected(what string, at phrase) error {
 }
 
 func (s *Statement) target(p phrase) error {
-	whole, named := p, false
+	var named bool
+	whole := p
 	if s.Table, named = p.name(); named && p.take(".") {
 		s.Schema = s.Table
 		s.Table, named = p.name()

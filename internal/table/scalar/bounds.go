@@ -67,7 +67,7 @@ func extremeOf[T cmp.Ordered](a arrow.Array, value func(int) T) (low, high int) 
 			continue
 		}
 		switch v := value(i); {
-		case low < 0 && v >= v: //nolint:gocritic,staticcheck // false only for NaN
+		case low < 0 && v >= v: //nolint:gocritic // false only for NaN
 			low, high, least, most = i, i, v, v
 		case v > most:
 			high, most = i, v
