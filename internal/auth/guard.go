@@ -78,6 +78,8 @@ type Guard struct {
 	logins    logins
 	denials   repeats
 
+	auditsChanges bool // an open broker does only if it was given an audit log
+
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -85,8 +87,9 @@ type Guard struct {
 // Open reads the users and the rules.
 func Open(ctx context.Context, c Config) (*Guard, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	auditsChanges := c.Enabled || c.Audit != nil
 	c.Audit = cmp.Or(c.Audit, c.Logger.With("audit", true))
-	g := &Guard{config: c, logins: newLogins()}
+	g := &Guard{config: c, auditsChanges: auditsChanges, logins: newLogins()}
 	if err := g.Refresh(ctx); err != nil {
 		return nil, fmt.Errorf("read the users and ACLs: %w", err)
 	}
@@ -150,7 +153,7 @@ func (g *Guard) RequireAdministrator(who Identity) error {
 
 // Changed records an administrator's change. The attributes must hold no secret.
 func (g *Guard) Changed(who Identity, what string, attributes ...any) {
-	if g.config.Enabled {
+	if g.auditsChanges {
 		g.config.Audit.Info(what, append([]any{"principal", who.Principal, "host", who.Host}, attributes...)...)
 	}
 }

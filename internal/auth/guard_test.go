@@ -107,3 +107,11 @@ func TestRulesReachOtherBrokers(t *testing.T) {
 	check.Equal(t, "removed", len(check.Must(here.RemoveRules(t.Context(), root, acl.Filter{Principal: who.Principal}))), 1)
 	check.Eventually(t, "it is not", func() bool { return !there.Allows(who, acl.Read, orders) })
 }
+
+func TestAnAuditLogHasChangesWithoutAuthentication(t *testing.T) {
+	var audit bytes.Buffer
+	g := check.Must(Open(t.Context(), Config{Catalog: catalogtest.New(t), Audit: slog.New(slog.NewTextHandler(&audit, nil))}))
+	defer g.Close()
+	g.Changed(root, "deleted a topic")
+	check.Equal(t, "recorded", strings.Contains(audit.String(), "deleted a topic"), true)
+}

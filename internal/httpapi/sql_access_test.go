@@ -54,6 +54,13 @@ func TestAHiddenTableIsAsOneThatIsMissing(t *testing.T) {
 	g.expectAudit(`"msg":"denied","principal":"User:eve","host":"127.0.0.1","operation":"Read","resource":"Topic:payroll"`)
 }
 
+func TestWhatSeemsMissingIsAuditedAsDenied(t *testing.T) {
+	g := withPayroll(t)
+	g.expect(g.as("ann"), sql, "FROM WAGES", 404)
+	g.expect(g.as("bob"), "DELETE /v1/tables/wages", "", 404)
+	g.expectAudit(`"denied","principal":"User:ann"`, `"denied","principal":"User:bob"`)
+}
+
 func TestNoListingOrHintNamesAHiddenTable(t *testing.T) {
 	g := withPayroll(t)
 	for statement, status := range map[string]int{

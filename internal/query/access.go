@@ -37,8 +37,10 @@ func (p *plan) resolve(schema, name string) (relation, error) {
 	if fold(schema) == topicsSchema {
 		named.schema = topicsSchema
 	}
-	if topic, hidden := p.names.hidden[named]; hidden {
-		_ = p.engine.require(p.ctx, acl.Read, topic) // the denial would say that it exists
+	for hidden, topic := range p.names.hidden {
+		if hidden.schema == named.schema && fold(hidden.name) == fold(name) {
+			_ = p.engine.require(p.ctx, acl.Read, topic) // the denial would say that it exists
+		}
 	}
 	return r, err
 }

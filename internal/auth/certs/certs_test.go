@@ -186,6 +186,15 @@ func TestNewFilesApplyWithoutARestart(t *testing.T) {
 	check.Equal(t, "the new one's", d.principal(d.TLS(next.User("b"))), "User:CN=b")
 }
 
+func TestAnExpiredRenewalIsNotServed(t *testing.T) {
+	d := openDoor(t, certs.Required, "")
+	expired := check.Must(d.Server(-time.Minute, "127.0.0.1"))
+	d.Write("server.pem", expired.Cert)
+	d.Write("server.key", expired.Key)
+	d.awaitRecord("the certificate expired")
+	check.Equal(t, "the client", d.principal(d.TLS(d.User("a"))), "User:CN=a")
+}
+
 func TestBadFilesAreRefusedAtTheStart(t *testing.T) {
 	site := certstest.New(t)
 	good, bad := site.Files, site.Write("bad.pem", []byte("nonsense"))

@@ -43,7 +43,13 @@ func readFiles(paths []string) (contents [][]byte, _ error) {
 	return contents, nil
 }
 
-func parseOwn(files ...[]byte) (tls.Certificate, error) { return tls.X509KeyPair(files[0], files[1]) }
+func parseOwn(files ...[]byte) (tls.Certificate, error) {
+	own, err := tls.X509KeyPair(files[0], files[1])
+	if err == nil && time.Now().After(own.Leaf.NotAfter) {
+		err = fmt.Errorf("the certificate expired at %s", own.Leaf.NotAfter.Format(time.RFC3339))
+	}
+	return own, err
+}
 
 func parseAuthorities(files ...[]byte) (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
@@ -68,7 +74,7 @@ func parseRevoked(files ...[]byte) (map[serial]bool, error) {
 	for _, der := range lists {
 		list, err := x509.ParseRevocationList(der)
 		if err != nil {
-			return nil, fmt.Errorf("it is not a revocation list: %w", err)
+			return nil, fmt.Errorf("it is not a revocation list of version 2, which openssl writes if its config has a crlnumber: %w", err)
 		}
 		for _, entry := range list.RevokedCertificateEntries {
 			revoked[serial{string(list.RawIssuer), entry.SerialNumber.String()}] = true
