@@ -121,10 +121,21 @@ func tableSummary(t client.Table) string {
 	add("misfits", fmt.Sprint(t.Misfits)+either(t.Reject, "; new ones are rejected", ""))
 	add("sorted by", strings.Join(t.SortBy, ", ")+sortedness(t))
 	add("partitions", strings.Join(t.PartitionBy, ", "))
+	add("note", unapplied(t))
 	if t.RetentionMs > 0 {
 		add("retention", new(lifetime(t.RetentionMs)).String())
 	}
 	return strings.Join(lines, "\n")
+}
+
+func unapplied(t client.Table) string {
+	return either(t.Unapplied == nil, "", "Not in force until the table has a column that suits: "+strings.Join(t.Unapplied, ", ")+".")
+}
+
+func (a *app) sayIfUnapplied(t client.Table) {
+	if note := unapplied(t); note != "" {
+		a.sayf("%s", note)
+	}
 }
 
 func sortedness(t client.Table) string {

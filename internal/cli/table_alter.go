@@ -47,10 +47,12 @@ value that does not fit to _extra. Files are sorted or partitioned anew in the b
 		if reflect.ValueOf(change).IsZero() {
 			return usageError(cmd, errors.New("say what to change, as with --add, --drop or --retype"))
 		}
-		if _, err := api.AlterTable(ctx, name, change); err != nil {
+		t, err := api.AlterTable(ctx, name, change)
+		if err != nil {
 			return err
 		}
 		a.sayf("Changed table %s.", name)
+		a.sayIfUnapplied(t)
 		return nil
 	})
 }

@@ -64,6 +64,7 @@ each field that they turn out to have.`,
 			return err
 		}
 		a.sayf("Created table %s, of topic %s.", t.Name, t.Topic)
+		a.sayIfUnapplied(t)
 		return a.followBackfill(ctx, api, t, *wait)
 	})
 	cmd.ValidArgsFunction = cobra.NoFileCompletions

@@ -39,6 +39,7 @@ type Table struct {
 	Format      string   `json:"format"`
 	SortBy      []string `json:"sortBy,omitempty"`
 	PartitionBy []string `json:"partitionBy,omitempty"`
+	Unapplied   []string `json:"unapplied,omitempty"`
 	Latest      bool     `json:"latest,omitempty"`
 	Reject      bool     `json:"reject,omitempty"`
 	RetentionMs int64    `json:"retentionMs,omitempty"`

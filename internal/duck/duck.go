@@ -36,6 +36,7 @@ const settings = `
 	SET streaming_buffer_size = '16 bytes';
 	SET enable_caching_operators = false;
 	SET TimeZone = 'UTC';
+	SET parquet_metadata_cache = true;
 	SET Calendar = 'gregorian';
 	PRAGMA disable_progress_bar;
 	BEGIN`

@@ -43,7 +43,8 @@ type Part = func(ctx context.Context, columns []int) iter.Seq2[arrow.RecordBatch
 const BatchRows = 2048
 
 // viewBody returns the query behind v. Each group of files is read and cast by
-// itself: read together, all would take the types of the first.
+// itself: read together, all would take the types of the first. Parquet's bounds
+// leave out NaN, so DuckDB must be told not to skip row groups that may hold it.
 func (s *Session) viewBody(v View) (string, error) {
 	if v.Outline != nil {
 		return emptyBody(v.Outline), nil
@@ -55,7 +56,7 @@ func (s *Session) viewBody(v View) (string, error) {
 	var selects []string
 	for _, group := range v.Files {
 		if len(group.Paths) > 0 {
-			selects = append(selects, fmt.Sprintf("SELECT %s FROM read_parquet(%s, hive_partitioning = false)",
+			selects = append(selects, fmt.Sprintf("SELECT %s FROM read_parquet(%s, hive_partitioning = false, can_have_nan = true)",
 				castList(columns, group.value()), textList(group.Paths)))
 		}
 	}

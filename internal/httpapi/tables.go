@@ -32,6 +32,7 @@ type TableInfo struct {
 	Format      string   `json:"format"`
 	SortBy      []string `json:"sortBy,omitempty"`
 	PartitionBy []string `json:"partitionBy,omitempty"`
+	Unapplied   []string `json:"unapplied,omitempty"`
 	Latest      bool     `json:"latest,omitempty"`
 	Reject      bool     `json:"reject,omitempty"`
 	RetentionMs int64    `json:"retentionMs,omitempty"`
@@ -67,7 +68,7 @@ func describeTable(t table.Info) TableInfo {
 	info := TableInfo{
 		Name: t.Name, Topic: t.Topic, Rows: t.Rows, Bytes: t.Bytes, Files: t.Files,
 		State: "running", TailRows: t.TailRows, TailBytes: t.TailBytes, Misfits: t.Misfits, Outdated: t.Outdated,
-		Format: t.Encoding.Format, SortBy: t.SortBy, Latest: t.Latest, Reject: t.Reject, RetentionMs: t.Retention.Milliseconds(),
+		Format: t.Encoding.Format, SortBy: t.SortBy, Unapplied: t.Unapplied(), Latest: t.Latest, Reject: t.Reject, RetentionMs: t.Retention.Milliseconds(),
 	}
 	for _, c := range t.Schema.Columns() {
 		info.Columns = append(info.Columns, ColumnInfo{c.Name, c.Type.String(), c.JSONPath(), c.Required})
@@ -120,7 +121,7 @@ func (a *api) listTables(w http.ResponseWriter, r *http.Request) error {
 func (a *api) findTable(r *http.Request, op acl.Operation) (string, error) {
 	name := r.PathValue("name")
 	source, err := a.Queries.Tables().TopicOf(r.Context(), name)
-	if err == nil && a.Guard.Allows(caller(r), acl.Describe, topicResource(source.Name)) {
+	if err == nil && a.Guard.Require(caller(r), acl.Describe, topicResource(source.Name)) == nil {
 		return name, a.Guard.Require(caller(r), op, topicResource(source.Name))
 	}
 	if err != nil && !errors.Is(err, table.ErrUnknown) {

@@ -154,4 +154,11 @@ func debeziumMirrorsASource(t *trial) {
 	t.produce(`{"op":"d","before":{"id":7},"after":null}`, `{"op":"u","before":{"id":8},"after":{"id":9}}`)
 	t.expectAlways(all, `1,2,"long"`)
 	t.expect("SELECT count(*) FROM @ WHERE _error LIKE '%no key%'", "2")
+
+	// No earlier row has the value: there was none, or a misfit took its place.
+	t.send(keyed(`{"id":1}`, "garbage"))
+	for _, id := range []int{1, 2, 3} {
+		t.send(event(id, "u", "null", fmt.Sprintf(`{"id":%d,"body":"__debezium_unavailable_value"}`, id)))
+	}
+	t.expectAlways("SELECT list(id ORDER BY id) FROM @ WHERE _error = 'is unchanged, but has no earlier value: body'", "[1,2,3]")
 }

@@ -66,6 +66,28 @@ func statisticsPruneFiles(t *trial) {
 	t.expectReads("@_1", "kind IS NULL", 0, 0)
 }
 
+// NaN is above every number, and in no file's bounds.
+func noFilterLosesNaN(t *trial) {
+	t.create("@", client.TableSpec{Columns: "d DOUBLE, f FLOAT", SortBy: []string{"d"}})
+	t.produce(`{"d":"NaN","f":"NaN"}`, `{"d":1,"f":1}`)
+	for range 2 {
+		for _, condition := range []string{"d = 'NaN'", "f = 'NaN'", "d > 5", "f >= 5", "d <> 1", "d < 5"} {
+			t.expect("SELECT count(*) FROM @ WHERE "+condition, "1")
+		}
+		t.expect("SELECT max(d), max(f) FROM @", `"NaN","NaN"`)
+		t.writeOut("@")
+	}
+	t.expect("DELETE FROM @ WHERE d = 'NaN'", "1")
+}
+
+func keysThatDoNotApplyAreNamed(t *trial) {
+	t.create("@", client.TableSpec{SortBy: []string{"k", "later"}, PartitionBy: []string{"day(k)"}})
+	t.produce(`{"k":1}`)
+	check.Same(t, "at first", t.describe().Unapplied, []string{"later", "day(k)"})
+	t.produce(`{"later":1}`)
+	check.Same(t, "once the column exists", t.describe().Unapplied, []string{"day(k)"})
+}
+
 // rowsOfVeryManyPartitions has more of them than one commit makes files for.
 func rowsOfVeryManyPartitions(t *trial) {
 	const count = 300

@@ -32,6 +32,8 @@ var scenarios = map[string]func(*trial){
 	"embeddings": nearestNeighbours,
 	"merging":    runsAreMergedUnasked,
 	"pruning":    statisticsPruneFiles,
+	"nan":        noFilterLosesNaN,
+	"unapplied":  keysThatDoNotApplyAreNamed,
 	"scattered":  rowsOfVeryManyPartitions,
 	"retention":  oldRowsExpire,
 	"changes":    updateDeleteAndMerge,

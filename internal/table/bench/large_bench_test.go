@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -35,23 +36,26 @@ const (
 // BenchmarkLargeTable times look-ups, an aggregate, and queries that follow acknowledgements. It needs Linux.
 func BenchmarkLargeTable(b *testing.B) {
 	s := newShop(b)
-	check.OK(b, s.tables.Create(b.Context(), table.Spec{Name: "sorted", Topic: s.topic.Name, SortBy: []string{"id"}}))
+	check.OK(b, s.tables.Create(b.Context(), table.Spec{Name: "by_id", Topic: s.topic.Name, SortBy: []string{"id"}}))
 	started := time.Now()
 	for s.sent < *largeRows {
 		s.send()
 	}
-	check.OK(b, s.tables.Flush(b.Context(), "sorted"))
+	check.OK(b, s.tables.Flush(b.Context(), "by_id"))
 	topRate := float64(s.sent) / time.Since(started).Seconds()
 	check.OK(b, s.tables.Create(b.Context(), table.Spec{Name: "unsorted", Topic: s.topic.Name}))
-	for _, name := range []string{"sorted", "unsorted"} {
+	check.OK(b, s.tables.Create(b.Context(), table.Spec{Name: "by_ref", Topic: s.topic.Name, SortBy: []string{"ref"}}))
+	for _, name := range []string{"by_id", "by_ref", "unsorted"} {
 		check.OK(b, s.tables.Flush(b.Context(), name))
 		check.OK(b, s.tables.Tidy(b.Context(), name))
+		s.milliseconds("SELECT count(id) FROM "+name, 1) // a file is read whole, for its checksum, at its first use
 	}
 	awaitIdle(b)
 
-	b.Run("LookUp", s.lookUp)
+	b.Run("LookUpNumber", func(b *testing.B) { s.lookUp(b, "id", func(id int64) string { return fmt.Sprint(id) }) })
+	b.Run("LookUpText", func(b *testing.B) { s.lookUp(b, "ref", func(id int64) string { return "'" + refOf(id) + "'" }) })
 	b.Run("Aggregate", s.aggregate)
-	check.OK(b, s.tables.Drop(b.Context(), "unsorted"))
+	check.OK(b, errors.Join(s.tables.Drop(b.Context(), "unsorted"), s.tables.Drop(b.Context(), "by_ref")))
 	b.Run("AfterAcknowledgement", func(b *testing.B) { s.afterAcknowledgement(b, topRate) })
 }
 
@@ -85,10 +89,12 @@ func idOf(n int64) int64 {
 	return (n ^ n>>21) * 0x14057b7ef7 & mask
 }
 
+func refOf(id int64) string { return fmt.Sprintf("%016x", uint64(id)*0x9e3779b97f4a7c15) }
+
 func order(n int64) batch.Record {
 	id, now := idOf(n), time.Now().UnixMilli()
-	return batch.Record{Timestamp: now, Value: fmt.Appendf(nil, `{"id":%d,"country":"c%d","user":{"id":%d},"total":%d.5,"page":"/goods/%d"}`,
-		id, id%97, id%999_983, id%499, id%50_021)}
+	return batch.Record{Timestamp: now, Value: fmt.Appendf(nil, `{"id":%d,"ref":%q,"country":"c%d","user":{"id":%d},"total":%d.5,"page":"/goods/%d"}`,
+		id, refOf(id), id%97, id%999_983, id%499, id%50_021)}
 }
 
 func (s *shop) send() {
@@ -129,18 +135,15 @@ func bytesRead() float64 {
 	return check.Must(strconv.ParseFloat(string(text), 64))
 }
 
-func (s *shop) lookUp(b *testing.B) {
-	for _, name := range []string{"sorted", "unsorted"} {
-		s.milliseconds("SELECT count(id) FROM "+name, 1) // a file is read whole, for its checksum, at its first use
-	}
+func (s *shop) lookUp(b *testing.B, key string, literal func(id int64) string) {
 	var sorted, unsorted, read []float64
 	for i := range int64(tries) {
-		where := fmt.Sprint(" WHERE id = ", idOf(i*s.sent/tries))
+		where := " WHERE " + key + " = " + literal(idOf(i*s.sent/tries))
 		before := bytesRead()
-		sorted, read = append(sorted, s.milliseconds("FROM sorted"+where, 1)), append(read, bytesRead()-before)
+		sorted, read = append(sorted, s.milliseconds("FROM by_"+key+where, 1)), append(read, bytesRead()-before)
 		unsorted = append(unsorted, s.milliseconds("FROM unsorted"+where, 1))
 	}
-	size := float64(check.Must(s.tables.Describe(b.Context(), "sorted")).Bytes)
+	size := float64(check.Must(s.tables.Describe(b.Context(), "by_"+key)).Bytes)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(size/1e6, "table-MB")
 	b.ReportMetric(100*quantile(read, 1)/size, "most-read-%")
@@ -152,10 +155,10 @@ func (s *shop) lookUp(b *testing.B) {
 // aggregate gives DuckDB the threads that a query has.
 func (s *shop) aggregate(b *testing.B) {
 	const statement, countries = "SELECT country, count(*), sum(total), avg(user__id) FROM %s GROUP BY country", 97
-	snapshot := check.Must(s.tables.Snapshot(b.Context(), []table.Request{{Name: "sorted"}}, nil))
+	snapshot := check.Must(s.tables.Snapshot(b.Context(), []table.Request{{Name: "by_id"}}, nil))
 	defer snapshot.Close()
 	folder := b.TempDir()
-	for _, group := range snapshot.Sources["sorted"].View.Files {
+	for _, group := range snapshot.Sources["by_id"].View.Files {
 		for _, path := range group.Paths {
 			check.OK(b, os.Symlink(path, filepath.Join(folder, filepath.Base(path))))
 		}
@@ -164,7 +167,7 @@ func (s *shop) aggregate(b *testing.B) {
 	defer db.Close()
 	var ours, theirs []float64
 	for range tries {
-		ours = append(ours, s.milliseconds(fmt.Sprintf(statement, "sorted"), countries))
+		ours = append(ours, s.milliseconds(fmt.Sprintf(statement, "by_id"), countries))
 		started := time.Now()
 		check.Must(db.ExecContext(b.Context(), fmt.Sprintf(statement, "'"+folder+"/*.parquet'")))
 		theirs = append(theirs, time.Since(started).Seconds()*1000)
@@ -188,7 +191,7 @@ func (s *shop) afterAcknowledgement(b *testing.B, topRate float64) {
 	var times []float64
 	for n := int64(1 << 39); ingesting.Err() == nil; n++ {
 		s.write(0, order(n))
-		times = append(times, s.milliseconds(fmt.Sprint("FROM sorted WHERE id = ", idOf(n)), 1))
+		times = append(times, s.milliseconds(fmt.Sprint("FROM by_id WHERE id = ", idOf(n)), 1))
 	}
 	producer.Wait()
 	b.ReportMetric(0, "ns/op")

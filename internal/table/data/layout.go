@@ -57,6 +57,22 @@ func (l Layout) Check() error {
 	return nil
 }
 
+// Unapplied returns the sort columns and partition fields that no column suits yet.
+func (l Layout) Unapplied() (all []string) {
+	s := l.Shape()
+	for _, name := range l.SortBy {
+		if !slices.Contains(s.key, find(s.Columns, name)) {
+			all = append(all, name)
+		}
+	}
+	for i, f := range l.PartitionBy {
+		if s.sources[i] < 0 {
+			all = append(all, f.String())
+		}
+	}
+	return all
+}
+
 // Uses reports whether the layout sorts or partitions by a column.
 func (l Layout) Uses(name string) bool {
 	return slices.ContainsFunc(l.SortBy, func(each string) bool { return strings.EqualFold(each, name) }) ||

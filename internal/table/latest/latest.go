@@ -126,6 +126,8 @@ func (c *change) inherit(last *change, names *array.List, row int) {
 			c.unchanged[name] = stored
 		case !last.deleted:
 			c.unchanged[name] = last.source(name)
+		default:
+			c.unchanged[name] = c.ref
 		}
 	}
 }
@@ -209,7 +211,7 @@ func (c *Changes) Inherit(rows arrow.RecordBatch, row int) {
 	}
 }
 
-// Rows yields the new rows, in the order of their messages. A value that was left unchanged and is nowhere to be found is NULL.
+// Rows yields the new rows, in the order of their messages. A value that was left unchanged and is nowhere to be found is NULL, and marked.
 func (c *Changes) Rows() order.Rows {
 	var live []*change
 	for _, ref := range c.keyless {
@@ -234,7 +236,7 @@ func (c *Changes) Rows() order.Rows {
 				}
 				return refs
 			}
-			if !yield(order.GatherEach(c.batches, refsOf), nil) {
+			if !yield(markLost(order.GatherEach(c.batches, refsOf), some), nil) {
 				return
 			}
 		}
