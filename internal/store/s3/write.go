@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,8 @@ const (
 
 	// A server joins the parts before it answers, and not all of them show progress meanwhile.
 	completionPatienceFactor = 4
+	// partGrace lets the parts of a failed upload arrive before it is aborted. One that arrives after may be kept.
+	partGrace = 2 * time.Second
 )
 
 var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
@@ -137,7 +140,10 @@ func (u *upload) begin() error {
 
 func (u *upload) send(part *minio.CompletePart, p payload) error {
 	options := minio.PutObjectPartOptions{DisableContentSha256: true, CustomHeader: map[string][]string{checksumHeader: {p.checksum}}}
-	return u.store.retry(u.ctx, func(ctx context.Context) error {
+	graced, cancel := context.WithCancel(context.WithoutCancel(u.ctx))
+	defer cancel()
+	defer context.AfterFunc(u.ctx, func() { time.AfterFunc(partGrace, cancel) })()
+	return u.store.retry(graced, func(ctx context.Context) error {
 		return p.lend(func(body io.Reader) error {
 			sent, err := u.store.client.PutObjectPart(ctx, u.store.bucket, u.key(), u.id, part.PartNumber, body, p.size, options)
 			part.ETag, part.ChecksumCRC32C = sent.ETag, p.checksum
