@@ -6,7 +6,7 @@ GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 GOTESTSUM     ?= bin/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 
 # The packages in which goroutines share state.
-CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log query registry server store table topic txn
+CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log query store table topic txn
 
 # This test runs servers whose timeouts assume that they have the machine.
 ALONE := /test/cluster
