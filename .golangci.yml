@@ -141,6 +141,7 @@ linters:
             github.com/penstock-io/penstock/internal/backup,
             github.com/penstock-io/penstock/internal/ingest,
             github.com/penstock-io/penstock/internal/quota,
+            github.com/penstock-io/penstock/internal/wire,
             github.com/penstock-io/penstock/internal/txn]
         wiring:
           files: ["**/internal/{bench,client,demo,ground,migrate,server}/**", "!$test"]

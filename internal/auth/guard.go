@@ -146,6 +146,14 @@ func (g *Guard) Require(who Identity, op acl.Operation, on acl.Resource) error {
 	return &denied
 }
 
+// RequireOnClusterOrTopic is Require on a topic, for an operation that on the cluster covers every name.
+func (g *Guard) RequireOnClusterOrTopic(who Identity, op acl.Operation, topic string) error {
+	if g.Allows(who, op, acl.TheCluster) {
+		return nil
+	}
+	return g.Require(who, op, acl.Resource{Kind: acl.Topic, Name: topic})
+}
+
 // RequireAdministrator is Require for what no narrower rule covers: Alter on the cluster.
 func (g *Guard) RequireAdministrator(who Identity) error {
 	return g.Require(who, acl.Alter, acl.TheCluster)

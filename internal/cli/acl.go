@@ -15,6 +15,7 @@ import (
 	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/render"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func (a *app) aclCommand() *cobra.Command {
@@ -99,7 +100,7 @@ func (f *aclFlags) operationsOn(kind string) (names []string, _ error) {
 func principalOf(user string) string { return string(acl.User(strings.TrimPrefix(user, "User:"))) }
 
 // spell returns the ACLs that the flags describe in full.
-func (f *aclFlags) spell(user string, deny bool) (all []client.ACL, _ error) {
+func (f *aclFlags) spell(user string, deny bool) (all []wire.ACL, _ error) {
 	if _, err := netip.ParseAddr(f.host); err != nil && f.host != "" && f.host != acl.Any {
 		return nil, errors.New("--host must be an IP address")
 	}
@@ -114,7 +115,7 @@ func (f *aclFlags) spell(user string, deny bool) (all []client.ACL, _ error) {
 			return nil, fmt.Errorf("%s would match only names with a star in them: use '*' alone, or --prefixed without one", on)
 		}
 		for _, op := range operations {
-			all = append(all, client.ACL{
+			all = append(all, wire.ACL{
 				Principal: principalOf(user), Host: cmp.Or(f.host, acl.Any), Operation: op,
 				Kind: on.Kind.String(), Name: on.Name, Prefixed: f.prefixed && on != acl.TheCluster, Deny: deny,
 			})
@@ -127,7 +128,7 @@ func (f *aclFlags) spell(user string, deny bool) (all []client.ACL, _ error) {
 }
 
 // selected returns the server's ACLs that match every flag given, and the user if there is one.
-func (f *aclFlags) selected(ctx context.Context, api *client.Client, user []string) (matches []client.ACL, _ error) {
+func (f *aclFlags) selected(ctx context.Context, api *client.Client, user []string) (matches []wire.ACL, _ error) {
 	all, err := api.ACLs(ctx)
 	resources, anyOperation := f.resources(), f.operations == nil && !f.producer && !f.consumer
 	for _, r := range all {
@@ -220,12 +221,12 @@ func (a *app) aclRemoveCommand() *cobra.Command {
 	return cmd
 }
 
-func printACLs(w io.Writer, f format, acls []client.ACL) error {
+func printACLs(w io.Writer, f format, acls []wire.ACL) error {
 	return printList(w, f, acls,
-		left("principal", func(r client.ACL) string { return r.Principal }),
-		left("permission", func(r client.ACL) string { return either(r.Deny, "deny", "allow") }),
-		left("operation", func(r client.ACL) string { return r.Operation }),
-		left("resource", func(r client.ACL) string { return r.Kind + ":" + r.Name }),
-		left("pattern", func(r client.ACL) string { return either(r.Prefixed, "prefixed", "literal") }),
-		left("host", func(r client.ACL) string { return r.Host }))
+		left("principal", func(r wire.ACL) string { return r.Principal }),
+		left("permission", func(r wire.ACL) string { return either(r.Deny, "deny", "allow") }),
+		left("operation", func(r wire.ACL) string { return r.Operation }),
+		left("resource", func(r wire.ACL) string { return r.Kind + ":" + r.Name }),
+		left("pattern", func(r wire.ACL) string { return either(r.Prefixed, "prefixed", "literal") }),
+		left("host", func(r wire.ACL) string { return r.Host }))
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/render"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func (a *app) clusterCommand() *cobra.Command {
@@ -40,17 +40,17 @@ func (a *app) listBrokers(ctx context.Context, f format) error {
 		return err
 	}
 	brokers := slices.Concat(cluster.Brokers, cluster.Away)
-	slices.SortFunc(brokers, func(a, b client.Broker) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(brokers, func(a, b wire.Broker) int { return cmp.Compare(a.ID, b.ID) })
 	return printList(a.stdout, f, brokers,
-		right("id", func(b client.Broker) int32 { return b.ID }),
-		left("state", func(b client.Broker) string { return b.State }),
-		left("kafka", func(b client.Broker) string { return b.Kafka }),
-		left("rack", func(b client.Broker) string { return b.Rack }),
-		left("version", func(b client.Broker) string { return b.Version }),
-		right("connections", func(b client.Broker) int64 { return b.Connections }),
-		right("in", func(b client.Broker) string { return render.Bytes(b.InBytesPerSecond) + "/s" }),
-		right("out", func(b client.Broker) string { return render.Bytes(b.OutBytesPerSecond) + "/s" }),
-		right("table tails", func(b client.Broker) string { return render.Bytes(b.TailBytes) }),
-		right("upkeep lag", func(b client.Broker) time.Duration { return time.Duration(b.UpkeepLagMs) * time.Millisecond }),
+		right("id", func(b wire.Broker) int32 { return b.ID }),
+		left("state", func(b wire.Broker) string { return b.State }),
+		left("kafka", func(b wire.Broker) string { return b.Kafka }),
+		left("rack", func(b wire.Broker) string { return b.Rack }),
+		left("version", func(b wire.Broker) string { return b.Version }),
+		right("connections", func(b wire.Broker) int64 { return b.Connections }),
+		right("in", func(b wire.Broker) string { return render.Bytes(b.InBytesPerSecond) + "/s" }),
+		right("out", func(b wire.Broker) string { return render.Bytes(b.OutBytesPerSecond) + "/s" }),
+		right("table tails", func(b wire.Broker) string { return render.Bytes(b.TailBytes) }),
+		right("upkeep lag", func(b wire.Broker) time.Duration { return time.Duration(b.UpkeepLagMs) * time.Millisecond }),
 	)
 }

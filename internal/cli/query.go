@@ -14,6 +14,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/render"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func (a *app) queryCommand() *cobra.Command {
@@ -26,7 +27,7 @@ func (a *app) queryCommand() *cobra.Command {
 }
 
 type brokerQuery struct {
-	client.RunningQuery
+	wire.Query
 	Broker int32 `json:"broker"`
 
 	at *client.Client

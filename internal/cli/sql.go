@@ -14,6 +14,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/render"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // maxScriptBytes bounds the statements read from standard input.
@@ -123,7 +124,7 @@ func (s *session) run(ctx context.Context, statement string) error {
 
 func (s *session) printTable(ctx context.Context, statement string, out io.Writer) (rows int, err error) {
 	var table *render.Table
-	start := func(described []client.Column) {
+	start := func(described []wire.Column) {
 		columns := make([]render.Column, len(described))
 		for i, c := range described {
 			columns[i] = render.Column{Name: c.Name, Right: numericType.MatchString(c.Type)}

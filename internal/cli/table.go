@@ -9,6 +9,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/render"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func (a *app) tableCommand() *cobra.Command {
@@ -58,17 +59,17 @@ func (a *app) listTables(ctx context.Context, f format) error {
 		return err
 	}
 	return printList(a.stdout, f, tables,
-		left("table", func(t client.Table) string { return t.Name }),
-		left("topic", func(t client.Table) string { return t.Topic }),
-		right("columns", func(t client.Table) int { return len(t.Columns) }),
-		right("files", func(t client.Table) int64 { return t.Files }),
-		right("rows", func(t client.Table) int64 { return t.Rows }),
-		right("size", func(t client.Table) string { return render.Bytes(t.Bytes) }),
+		left("table", func(t wire.Table) string { return t.Name }),
+		left("topic", func(t wire.Table) string { return t.Topic }),
+		right("columns", func(t wire.Table) int { return len(t.Columns) }),
+		right("files", func(t wire.Table) int { return t.Files }),
+		right("rows", func(t wire.Table) int64 { return t.Rows }),
+		right("size", func(t wire.Table) string { return render.Bytes(t.Bytes) }),
 		left("state", tableState),
 	)
 }
 
-func tableState(t client.Table) string {
+func tableState(t wire.Table) string {
 	switch {
 	case t.Error != "":
 		return t.State + ": " + t.Error
@@ -100,13 +101,13 @@ func (a *app) describeTable(ctx context.Context, api *client.Client, name string
 		return printJSON(a.stdout, t)
 	}
 	return printSection(a.stdout, tableSummary(t), t.Columns,
-		left("column", func(c client.Column) string { return c.Name }),
-		left("type", func(c client.Column) string { return c.Type + either(c.Required, " NOT NULL", "") }),
-		left("path", func(c client.Column) string { return c.Path }),
+		left("column", func(c wire.Column) string { return c.Name }),
+		left("type", func(c wire.Column) string { return c.Type + either(c.Required, " NOT NULL", "") }),
+		left("path", func(c wire.Column) string { return c.Path }),
 	)
 }
 
-func tableSummary(t client.Table) string {
+func tableSummary(t wire.Table) string {
 	lines := []string{fmt.Sprintf("Table %s, of topic %s", t.Name, t.Topic), ""}
 	add := func(label, value string) {
 		if value != "" {
@@ -128,17 +129,17 @@ func tableSummary(t client.Table) string {
 	return strings.Join(lines, "\n")
 }
 
-func unapplied(t client.Table) string {
+func unapplied(t wire.Table) string {
 	return either(t.Unapplied == nil, "", "Not in force until the table has a column that suits: "+strings.Join(t.Unapplied, ", ")+".")
 }
 
-func (a *app) sayIfUnapplied(t client.Table) {
+func (a *app) sayIfUnapplied(t wire.Table) {
 	if note := unapplied(t); note != "" {
 		a.sayf("%s", note)
 	}
 }
 
-func sortedness(t client.Table) string {
+func sortedness(t wire.Table) string {
 	if t.Sorted == nil || t.Sorted.Runs == 0 {
 		return ""
 	}

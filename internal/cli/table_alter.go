@@ -10,6 +10,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/render"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func (a *app) tableAlterCommand() *cobra.Command {
@@ -22,7 +23,7 @@ value that does not fit to _extra. Files are sorted or partitioned anew in the b
 		Example: `  penstock table alter sales --add 'coupon VARCHAR, score DOUBLE EXTRA' --drop note
   penstock table alter sales --retype 'total DECIMAL(12,2)' --sort-by customer,at`,
 	}
-	var change client.TableAlteration
+	var change wire.TableAlteration
 	var retentionMs int64
 	var misfits string
 	flags, sortBy, partitionBy := cmd.Flags(), []string{}, []string{}

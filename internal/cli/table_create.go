@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // backfillPoll is how often --wait asks how far a table has come.
@@ -34,7 +35,7 @@ each field that they turn out to have.`,
   penstock table create customers --topic changes --latest
   penstock table create readings --topic sensors --schema reading.proto --message Reading`,
 	}
-	var spec client.TableSpec
+	var spec wire.TableSpec
 	var start, misfits string
 	flags := cmd.Flags()
 	flags.StringVar(&spec.Topic, "topic", "", "the `TOPIC` whose messages become rows")
@@ -96,7 +97,7 @@ func waitFlag(cmd *cobra.Command) *bool {
 }
 
 // followBackfill says that a table has yet to catch up, or waits until it has.
-func (a *app) followBackfill(ctx context.Context, api *client.Client, t client.Table, wait bool) (err error) {
+func (a *app) followBackfill(ctx context.Context, api *client.Client, t wire.Table, wait bool) (err error) {
 	if t.Backfill != nil && !wait {
 		a.sayf("It is %s. Queries wait for that; `penstock table describe %s` shows how far it is.", tableState(t), t.Name)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func (a *app) userCommand() *cobra.Command {
@@ -40,7 +41,7 @@ func (a *app) userPasswordCommand(use, short string, creates bool) *cobra.Comman
 	cmd.RunE = a.withAPI(func(ctx context.Context, api *client.Client, args []string) error {
 		name := args[0]
 		users, err := api.Users(ctx)
-		switch exists := slices.ContainsFunc(users, func(u client.User) bool { return u.Name == name }); {
+		switch exists := slices.ContainsFunc(users, func(u wire.User) bool { return u.Name == name }); {
 		case err != nil:
 			return err
 		case exists && creates:
@@ -74,8 +75,8 @@ func (a *app) userListCommand() *cobra.Command {
 			return err
 		}
 		return printList(a.stdout, *format, users,
-			left("user", func(u client.User) string { return u.Name }),
-			left("mechanisms", func(u client.User) string { return strings.Join(u.Mechanisms, ", ") }))
+			left("user", func(u wire.User) string { return u.Name }),
+			left("mechanisms", func(u wire.User) string { return strings.Join(u.Mechanisms, ", ") }))
 	})
 	return cmd
 }

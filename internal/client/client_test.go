@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) *Client {
@@ -62,7 +63,7 @@ func TestQueryRows(t *testing.T) {
 	c := serve(t, answer(`{"columns":[{"name":"n","type":"BIGINT"}]}`+"\n[9007199254740993]\n", ""))
 	var got []string
 	check.OK(t, c.QueryRows(t.Context(), "q",
-		func(columns []Column) { got = append(got, columns[0].Name, columns[0].Type) },
+		func(columns []wire.Column) { got = append(got, columns[0].Name, columns[0].Type) },
 		func(values []json.RawMessage) error {
 			got = append(got, fmt.Sprintf("%s", values))
 			return nil

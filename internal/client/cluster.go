@@ -4,34 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net"
+
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
-// Cluster is the brokers as one of them sees them.
-type Cluster struct {
-	ID      string   `json:"id"`
-	Brokers []Broker `json:"brokers"`
-	Away    []Broker `json:"away"` // those that get no traffic
-}
-
-// Broker is a broker's addresses and load.
-type Broker struct {
-	ID        int32             `json:"id"`
-	State     string            `json:"state"`
-	Kafka     string            `json:"kafka"`
-	Listeners map[string]string `json:"listeners,omitempty"`
-	HTTP      string            `json:"http"`
-	Rack      string            `json:"rack,omitempty"`
-	Version   string            `json:"version"`
-
-	Connections       int64 `json:"connections"`
-	InBytesPerSecond  int64 `json:"inBytesPerSecond"`
-	OutBytesPerSecond int64 `json:"outBytesPerSecond"`
-	TailBytes         int64 `json:"tailBytes"`
-	UpkeepLagMs       int64 `json:"upkeepLagMs"`
-}
-
 // Cluster describes the server's cluster.
-func (c *Client) Cluster(ctx context.Context) (cluster Cluster, err error) {
+func (c *Client) Cluster(ctx context.Context) (cluster wire.Cluster, err error) {
 	err = c.get(ctx, "/v1/cluster", &cluster)
 	return cluster, err
 }

@@ -7,23 +7,14 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
+
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
-// RunningQuery is a query that a broker is running, or that waits there for its turn.
-type RunningQuery struct {
-	ID        string    `json:"id"`
-	Principal string    `json:"principal"`
-	Host      string    `json:"host"`
-	Started   time.Time `json:"started"`
-	Waiting   bool      `json:"waiting"`
-	SQL       string    `json:"sql"`
-}
-
 // Queries lists those of this one broker.
-func (c *Client) Queries(ctx context.Context) ([]RunningQuery, error) {
+func (c *Client) Queries(ctx context.Context) ([]wire.Query, error) {
 	var list struct {
-		Queries []RunningQuery `json:"queries"`
+		Queries []wire.Query `json:"queries"`
 	}
 	err := c.get(ctx, "/v1/queries", &list)
 	return list.Queries, err

@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // errorTrailer carries an error that came after the first byte of a result.
@@ -39,9 +41,9 @@ func (c *Client) QueryJSONL(ctx context.Context, query string, w io.Writer) erro
 }
 
 // QueryRows calls start with a query's columns, and then row with each row's values.
-func (c *Client) QueryRows(ctx context.Context, query string, start func([]Column), row func([]json.RawMessage) error) error {
+func (c *Client) QueryRows(ctx context.Context, query string, start func([]wire.Column), row func([]json.RawMessage) error) error {
 	var head *struct {
-		Columns []Column `json:"columns"`
+		Columns []wire.Column `json:"columns"`
 	}
 	return c.queryLines(ctx, query, "rows", func(line []byte) error {
 		if head == nil {

@@ -7,27 +7,12 @@ import (
 	"strings"
 
 	"github.com/penstock-io/penstock/internal/auth/acl"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
-// ACLInfo is a rule, in Kafka's words.
-type ACLInfo struct {
-	Principal acl.Principal `json:"principal"`
-	Host      string        `json:"host"` // any, when it is left out
-	Operation string        `json:"operation"`
-	Kind      string        `json:"kind"`
-	Name      string        `json:"name"`
-	Prefixed  bool          `json:"prefixed"`
-	Deny      bool          `json:"deny"`
-}
-
-// ACLList is the body of each route under /v1/acls.
-type ACLList struct {
-	ACLs []ACLInfo `json:"acls"`
-}
-
-func (info ACLInfo) rule() (acl.Rule, error) {
+func ruleOf(info wire.ACL) (acl.Rule, error) {
 	op, err := acl.ParseOperation(info.Operation)
-	r := acl.Rule{Principal: info.Principal, Host: cmp.Or(info.Host, acl.Any), Operation: op, Prefixed: info.Prefixed, Deny: info.Deny}
+	r := acl.Rule{Principal: acl.Principal(info.Principal), Host: cmp.Or(info.Host, acl.Any), Operation: op, Prefixed: info.Prefixed, Deny: info.Deny}
 	for kind := acl.Topic; kind.String() != ""; kind++ {
 		if strings.EqualFold(kind.String(), info.Kind) {
 			r.Resource = acl.Resource{Kind: kind, Name: info.Name}
@@ -44,11 +29,14 @@ func (a *api) listACLs(w http.ResponseWriter, r *http.Request) error {
 	slices.SortFunc(rules, func(a, b acl.Rule) int {
 		return cmp.Or(cmp.Compare(a.Principal, b.Principal), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Operation, b.Operation))
 	})
-	infos := make([]ACLInfo, len(rules))
+	infos := make([]wire.ACL, len(rules))
 	for i, rule := range rules {
-		infos[i] = ACLInfo{rule.Principal, rule.Host, rule.Operation.String(), rule.Kind.String(), rule.Name, rule.Prefixed, rule.Deny}
+		infos[i] = wire.ACL{
+			Principal: string(rule.Principal), Host: rule.Host, Operation: rule.Operation.String(),
+			Kind: rule.Kind.String(), Name: rule.Name, Prefixed: rule.Prefixed, Deny: rule.Deny,
+		}
 	}
-	reply(w, http.StatusOK, ACLList{infos})
+	reply(w, http.StatusOK, wire.ACLList{ACLs: infos})
 	return nil
 }
 
@@ -78,12 +66,12 @@ func (a *api) removeACLs(w http.ResponseWriter, r *http.Request) error {
 }
 
 func readRules(w http.ResponseWriter, r *http.Request) (rules []acl.Rule, _ error) {
-	var list ACLList
+	var list wire.ACLList
 	if err := readJSON(w, r, &list, `{"acls": [{"principal": "User:alice", "operation": "Read", "kind": "Topic", "name": "orders"}]}`); err != nil {
 		return nil, err
 	}
 	for _, info := range list.ACLs {
-		rule, err := info.rule()
+		rule, err := ruleOf(info)
 		if err != nil {
 			return nil, err
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/registry/rest"
 	"github.com/penstock-io/penstock/internal/topic"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // Config is what the API serves.
@@ -32,7 +33,7 @@ type Config struct {
 	Files   *files.Manager
 	Backups *backup.Source
 	Ingest  *ingest.Ingest
-	Cluster func() ClusterInfo
+	Cluster func() wire.Cluster
 	// Ready returns why the broker should get no traffic, or nil.
 	Ready func() error
 	// Registry serves the paths under rest.Prefix.
@@ -69,7 +70,7 @@ var routes = []route{
 	{http.MethodPost, "/v1/import/{topic}/{partition}", administrators, (*api).importBatches},
 	{http.MethodPost, "/v1/import/{topic}/{partition}/skip", administrators, (*api).importSkip},
 	{http.MethodGet, "/v1/tables", anyUser, (*api).listTables},
-	{http.MethodPost, "/v1/tables", tableCreators, recorded("created a table", (*api).createTable)},
+	{http.MethodPost, "/v1/tables", anyUser, recorded("created a table", (*api).createTable)},
 	{http.MethodGet, "/v1/tables/{name}", anyUser, (*api).describeTable},
 	{http.MethodPatch, "/v1/tables/{name}", tableChangers, recorded("altered a table", (*api).alterTable)},
 	{http.MethodDelete, "/v1/tables/{name}", tableChangers, recorded("dropped a table", (*api).dropTable)},

@@ -18,6 +18,7 @@ import (
 	"github.com/penstock-io/penstock/internal/log/logtest"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/table"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 const endless = "SELECT repeat('x', 1000) FROM range(1e15::BIGINT)"
@@ -46,8 +47,8 @@ func start(t *testing.T, timeout time.Duration) *fixture {
 		Guard:   check.Must(auth.Open(t.Context(), auth.Config{Catalog: env.Catalog})),
 		Queries: engine, Catalog: env.Catalog, Topics: env.Topics,
 		Ready: func() error { return errors.New("the disk is full") },
-		Cluster: func() httpapi.ClusterInfo {
-			return httpapi.ClusterInfo{ID: "c", Version: "v", Brokers: []httpapi.BrokerInfo{{ID: 1, Kafka: "127.0.0.1:1"}}}
+		Cluster: func() wire.Cluster {
+			return wire.Cluster{ID: "c", Version: "v", Brokers: []wire.Broker{{ID: 1, Kafka: "127.0.0.1:1"}}}
 		},
 	})
 	f := &fixture{Env: env, t: t, finished: make(chan struct{}, 100)}
@@ -99,7 +100,8 @@ func TestRoutes(t *testing.T) {
 	}{
 		{"GET /healthz", "", 200, "ok"},
 		{"GET /readyz", "", 503, `{"error":"the disk is full"}`},
-		{"GET /v1/cluster", "", 200, `{"id":"c","version":"v","brokers":[{"id":1,"kafka":"127.0.0.1:1"}]}`},
+		{"GET /v1/cluster", "", 200, `{"id":"c","version":"v","brokers":[{"id":1,"kafka":"127.0.0.1:1","http":"","version":"","state":"",` +
+			`"connections":0,"inBytesPerSecond":0,"outBytesPerSecond":0,"tailBytes":0,"upkeepLagMs":0}]}`},
 		{"GET /v1/tables/a.b", "", 200, `{"name":"u__id","type":"BIGINT","path":"$.u.id"}`},
 		{"GET /v1/tables", "", 200, `{"tables":[{"name":"a.b","topic":"a.b",`},
 		{"GET /v1/tables/plain", "", 404, "penstock topic alter plain -c table.format=json"},

@@ -21,6 +21,7 @@ import (
 	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // guarded is a whole broker that takes passwords, tokens and certificates. Its super user is root.
@@ -61,10 +62,10 @@ func (g *guarded) as(user string) login.Login {
 }
 
 // acls reads lines such as "Read Topic:orders".
-func acls(user string, rights ...string) (all []client.ACL) {
+func acls(user string, rights ...string) (all []wire.ACL) {
 	for _, right := range rights {
 		parts := strings.Fields(strings.Replace(right, ":", " ", 1))
-		all = append(all, client.ACL{Principal: "User:" + user, Operation: parts[0], Kind: parts[1], Name: parts[2]})
+		all = append(all, wire.ACL{Principal: "User:" + user, Operation: parts[0], Kind: parts[1], Name: parts[2]})
 	}
 	return all
 }

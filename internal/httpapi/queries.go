@@ -3,29 +3,20 @@ package httpapi
 import (
 	"net/http"
 	"strings"
-	"time"
 
-	"github.com/penstock-io/penstock/internal/auth/acl"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // maxListedSQLBytes is how much of each query's text a list has.
 const maxListedSQLBytes = 8 << 10
 
-// QueryInfo is one of the queries in GET /v1/queries, which has only those of the broker that answers.
-type QueryInfo struct {
-	ID        string        `json:"id"`
-	Principal acl.Principal `json:"principal"`
-	Host      string        `json:"host"`
-	Started   time.Time     `json:"started"`
-	Waiting   bool          `json:"waiting"`
-	SQL       string        `json:"sql"`
-}
-
 func (a *api) listQueries(w http.ResponseWriter, _ *http.Request) error {
-	infos := []QueryInfo{}
+	infos := []wire.Query{}
 	for _, q := range a.Queries.Running() {
 		text := strings.ToValidUTF8(q.SQL[:min(len(q.SQL), maxListedSQLBytes)], "")
-		infos = append(infos, QueryInfo{q.ID, q.Author.Principal, q.Author.Host, q.Started.UTC(), q.Waiting, text})
+		infos = append(infos, wire.Query{
+			ID: q.ID, Principal: string(q.Author.Principal), Host: q.Author.Host, Started: q.Started.UTC(), Waiting: q.Waiting, SQL: text,
+		})
 	}
 	reply(w, http.StatusOK, map[string]any{"queries": infos})
 	return nil

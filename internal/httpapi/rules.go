@@ -1,9 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
 	"net/http"
 
 	"github.com/penstock-io/penstock/internal/auth"
@@ -16,7 +13,7 @@ type rule func(*api, *http.Request) error
 // anyone lets in even those who have not logged in.
 func anyone(*api, *http.Request) error { return nil }
 
-// anyUser is for a route that tells every user the same, or that leaves out what each may not see.
+// anyUser is for a route that tells every user the same, leaves out what each may not see, or checks what its body names.
 func anyUser(a *api, r *http.Request) error {
 	if a.Guard.Enabled() && caller(r).Principal == acl.Anonymous {
 		return refuse(http.StatusUnauthorized, "this server needs a login: a user and password, a token or a client certificate")
@@ -42,23 +39,6 @@ func tableChangers(a *api, r *http.Request) error {
 	}
 	_, err := a.findTable(r, acl.Alter)
 	return err
-}
-
-// tableCreators may Alter the topic in the body, which is left for the handler to read again.
-// The table's name becomes the path value that the other routes of tables have.
-func tableCreators(a *api, r *http.Request) error {
-	if err := anyUser(a, r); err != nil {
-		return err
-	}
-	var seen bytes.Buffer
-	var spec TableSpec
-	err := json.NewDecoder(io.TeeReader(io.LimitReader(r.Body, maxDefinitionBytes), &seen)).Decode(&spec)
-	if err != nil {
-		return refuse(http.StatusBadRequest, "read the table's settings as JSON of up to %d bytes: %v", maxDefinitionBytes, err)
-	}
-	r.Body = io.NopCloser(&seen)
-	r.SetPathValue("name", spec.Name)
-	return a.Guard.Require(caller(r), acl.Alter, topicResource(spec.Topic))
 }
 
 // recorded tells the audit log of a change to a table, once it is made.

@@ -10,6 +10,7 @@ import (
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 const sql = "POST /v1/sql?format=csv"
@@ -130,10 +131,10 @@ func TestAnAdministratorListsAndCancelsQueries(t *testing.T) {
 	eve := check.Must(client.NewAs(g.HTTPAddr(), g.as("eve")))
 	for range count {
 		go func() {
-			ended <- eve.QueryRows(t.Context(), statement, func([]client.Column) {}, func([]json.RawMessage) error { return nil })
+			ended <- eve.QueryRows(t.Context(), statement, func([]wire.Column) {}, func([]json.RawMessage) error { return nil })
 		}()
 	}
-	var running []client.RunningQuery
+	var running []wire.Query
 	check.Eventually(t, "all but one have their turn", func() bool {
 		running = check.Must(g.root.Queries(t.Context()))
 		waiting := 0

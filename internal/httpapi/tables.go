@@ -8,79 +8,26 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/table"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
-// TableInfo is the body of GET /v1/tables/{name}. docs/tables.md has the meanings.
-type TableInfo struct {
-	Name    string       `json:"name"`
-	Topic   string       `json:"topic"`
-	Columns []ColumnInfo `json:"columns"`
-	Rows    int64        `json:"rows"`
-	Bytes   int64        `json:"bytes"`
-	Files   int          `json:"files"`
-
-	State     string `json:"state"`
-	Error     string `json:"error,omitempty"`
-	TailRows  int64  `json:"tailRows"`
-	TailBytes int64  `json:"tailBytes"`
-	Misfits   int64  `json:"misfits"`
-	Outdated  int    `json:"outdatedFiles,omitempty"`
-
-	Backfill *BackfillInfo `json:"backfill,omitempty"`
-	Sorted   *SortedInfo   `json:"sorted,omitempty"`
-
-	Format      string   `json:"format"`
-	SortBy      []string `json:"sortBy,omitempty"`
-	PartitionBy []string `json:"partitionBy,omitempty"`
-	Unapplied   []string `json:"unapplied,omitempty"`
-	Latest      bool     `json:"latest,omitempty"`
-	Reject      bool     `json:"reject,omitempty"`
-	RetentionMs int64    `json:"retentionMs,omitempty"`
-}
-
-// ColumnInfo is a column, its SQL type, and where a message holds its value.
-type ColumnInfo struct {
-	Name     string `json:"name"`
-	Type     string `json:"type"`
-	Path     string `json:"path"`
-	Required bool   `json:"required,omitempty"`
-}
-
-// BackfillInfo is how far a table has caught up, in messages.
-type BackfillInfo struct {
-	Done  int64 `json:"done"`
-	Total int64 `json:"total"`
-}
-
-// SortedInfo is how well a table's files follow its sort key.
-type SortedInfo struct {
-	Runs    int     `json:"runs"`
-	Overlap int     `json:"overlap"`
-	Share   float64 `json:"share"`
-}
-
-// TableList is the body of GET /v1/tables.
-type TableList struct {
-	Tables []TableInfo `json:"tables"`
-}
-
-func describeTable(t table.Info) TableInfo {
-	info := TableInfo{
+func describeTable(t table.Info) wire.Table {
+	info := wire.Table{
 		Name: t.Name, Topic: t.Topic, Rows: t.Rows, Bytes: t.Bytes, Files: t.Files,
 		State: "running", TailRows: t.TailRows, TailBytes: t.TailBytes, Misfits: t.Misfits, Outdated: t.Outdated,
 		Format: t.Encoding.Format, SortBy: t.SortBy, Unapplied: t.Unapplied(), Latest: t.Latest, Reject: t.Reject, RetentionMs: t.Retention.Milliseconds(),
 	}
 	for _, c := range t.Schema.Columns() {
-		info.Columns = append(info.Columns, ColumnInfo{c.Name, c.Type.String(), c.JSONPath(), c.Required})
+		info.Columns = append(info.Columns, wire.Column{Name: c.Name, Type: c.Type.String(), Path: c.JSONPath(), Required: c.Required})
 	}
 	for _, field := range t.PartitionBy {
 		info.PartitionBy = append(info.PartitionBy, field.String())
 	}
 	if s := t.Sortedness; s != nil {
-		info.Sorted = &SortedInfo{s.Runs, s.Overlap, s.Share}
+		info.Sorted = &wire.Sorted{Runs: s.Runs, Overlap: s.Overlap, Share: s.Share}
 	}
 	if t.BackfillRows > 0 {
-		info.State, info.Backfill = "backfilling", &BackfillInfo{t.BackfillDone, t.BackfillRows}
+		info.State, info.Backfill = "backfilling", &wire.Backfill{Done: t.BackfillDone, Total: t.BackfillRows}
 	}
 	if t.Paused {
 		info.State = "paused"
@@ -93,13 +40,13 @@ func describeTable(t table.Info) TableInfo {
 func topicResource(name string) acl.Resource { return acl.Resource{Kind: acl.Topic, Name: name} }
 
 // visibleTables returns the tables of the topics that the caller may describe.
-func (a *api) visibleTables(r *http.Request) (tables []TableInfo, _ error) {
+func (a *api) visibleTables(r *http.Request) (tables []wire.Table, _ error) {
 	var all []table.Info
 	err := a.Catalog.View(r.Context(), func(reader catalog.Reader) (err error) {
 		all, err = table.List(r.Context(), reader)
 		return err
 	})
-	tables = []TableInfo{}
+	tables = []wire.Table{}
 	for _, t := range all {
 		if a.Guard.Allows(caller(r), acl.Describe, topicResource(t.Topic)) {
 			tables = append(tables, describeTable(t))
@@ -111,7 +58,7 @@ func (a *api) visibleTables(r *http.Request) (tables []TableInfo, _ error) {
 func (a *api) listTables(w http.ResponseWriter, r *http.Request) error {
 	tables, err := a.visibleTables(r)
 	if err == nil {
-		reply(w, http.StatusOK, TableList{tables})
+		reply(w, http.StatusOK, wire.TableList{Tables: tables})
 	}
 	return err
 }

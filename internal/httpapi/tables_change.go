@@ -11,53 +11,19 @@ import (
 	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // maxDefinitionBytes leaves room for a large schema file.
 const maxDefinitionBytes = 2 << 20
 
-// TableSpec is the body of POST /v1/tables.
-type TableSpec struct {
-	Name        string   `json:"name"`
-	Topic       string   `json:"topic"`
-	Format      string   `json:"format"`
-	Schema      string   `json:"schema"`
-	Message     string   `json:"message"`
-	Columns     string   `json:"columns"`
-	Nested      bool     `json:"nested"`
-	Delimiter   string   `json:"delimiter"`
-	SortBy      []string `json:"sortBy"`
-	PartitionBy []string `json:"partitionBy"`
-	Latest      bool     `json:"latest"`
-	Reject      bool     `json:"reject"`
-	RetentionMs int64    `json:"retentionMs"`
-	FromNow     bool     `json:"fromNow"`
-}
-
-// TableAlteration is the body of PATCH /v1/tables/{name}. What it leaves out stays as it is.
-type TableAlteration struct {
-	Add         string    `json:"add"`
-	Drop        []string  `json:"drop"`
-	Retype      string    `json:"retype"`
-	Require     []string  `json:"require"`
-	Unrequire   []string  `json:"unrequire"`
-	SortBy      *[]string `json:"sortBy"`
-	PartitionBy *[]string `json:"partitionBy"`
-	RetentionMs *int64    `json:"retentionMs"`
-	Reject      *bool     `json:"reject"`
-	Schema      *string   `json:"schema"`
-	Message     *string   `json:"message"`
-}
-
 func readDefinition(w http.ResponseWriter, r *http.Request, into any) error {
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // a writer without deadlines has no socket to stall
 	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxDefinitionBytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
 		return refuse(http.StatusBadRequest, "read the table's settings as JSON: %v", err)
 	}
-	_ = control.SetReadDeadline(time.Time{})
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // a change may take longer than the door gives a body
 	return nil
 }
 
@@ -65,22 +31,25 @@ func retention(ms int64) time.Duration {
 	return time.Duration(min(max(ms, -1), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 }
 
-// createTable asks more than its route does. Since tables are named as topics
+// createTable needs Alter on the topic. Since tables are named as topics
 // are, another name than the topic's needs the right to create a topic of it.
 func (a *api) createTable(w http.ResponseWriter, r *http.Request) error {
-	var s TableSpec
+	var s wire.TableSpec
 	if err := readDefinition(w, r, &s); err != nil {
 		return err
 	}
 	if s.Name == "" || s.Topic == "" {
 		return refuse(http.StatusBadRequest, `a table needs a "name" and a "topic"`)
 	}
-	if s.Name != s.Topic && !a.Guard.Allows(caller(r), acl.Create, acl.TheCluster) {
-		if err := a.Guard.Require(caller(r), acl.Create, topicResource(s.Name)); err != nil {
-			return err
-		}
+	err := a.Guard.Require(caller(r), acl.Alter, topicResource(s.Topic))
+	if err == nil && s.Name != s.Topic {
+		err = a.Guard.RequireOnClusterOrTopic(caller(r), acl.Create, s.Name)
 	}
-	err := a.Queries.Tables().Create(r.Context(), table.Spec{
+	if err != nil {
+		return err
+	}
+	r.SetPathValue("name", s.Name) // for the audit log, as on the other routes of tables
+	err = a.Queries.Tables().Create(r.Context(), table.Spec{
 		Name: s.Name, Topic: s.Topic, Encoding: table.Encoding{Format: s.Format, Schema: s.Schema, Message: s.Message},
 		Columns: s.Columns, Nested: s.Nested, Delimiter: s.Delimiter, SortBy: s.SortBy, PartitionBy: s.PartitionBy,
 		Latest: s.Latest, Reject: s.Reject, Retention: retention(s.RetentionMs), FromNow: s.FromNow,
@@ -94,7 +63,7 @@ func (a *api) createTable(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) alterTable(w http.ResponseWriter, r *http.Request) error {
-	var asked TableAlteration
+	var asked wire.TableAlteration
 	if err := readDefinition(w, r, &asked); err != nil {
 		return err
 	}

@@ -8,25 +8,23 @@ import (
 	"slices"
 
 	"github.com/penstock-io/penstock/internal/auth"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // maxJSONBytes has room for some thousands of ACLs.
 const maxJSONBytes = 1 << 20
-
-// UserInfo is one of the users in GET /v1/users.
-type UserInfo struct {
-	Name       string           `json:"name"`
-	Mechanisms []auth.Mechanism `json:"mechanisms"`
-}
 
 func (a *api) listUsers(w http.ResponseWriter, r *http.Request) error {
 	users, err := a.Guard.Users(r.Context())
 	if err != nil {
 		return err
 	}
-	infos := make([]UserInfo, len(users))
+	infos := make([]wire.User, len(users))
 	for i, u := range users {
-		infos[i] = UserInfo{u.Name, slices.Sorted(maps.Keys(u.Credentials))}
+		infos[i].Name = u.Name
+		for _, m := range slices.Sorted(maps.Keys(u.Credentials)) {
+			infos[i].Mechanisms = append(infos[i].Mechanisms, string(m))
+		}
 	}
 	reply(w, http.StatusOK, map[string]any{"users": infos})
 	return nil

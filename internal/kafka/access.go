@@ -64,15 +64,12 @@ func (a *access) topicByID(name string) error {
 	return nil
 }
 
-func (a *access) createTopic(name string) error { return a.onClusterOrTopic(acl.Create, name) }
-func (a *access) deleteTopic(name string) error { return a.onClusterOrTopic(acl.Delete, name) }
+func (a *access) createTopic(name string) error {
+	return a.guard.RequireOnClusterOrTopic(a.who, acl.Create, name)
+}
 
-// onClusterOrTopic takes the operation on the cluster to cover every name.
-func (a *access) onClusterOrTopic(op acl.Operation, name string) error {
-	if a.guard.Allows(a.who, op, acl.TheCluster) {
-		return nil
-	}
-	return a.guard.Require(a.who, op, acl.Resource{Kind: acl.Topic, Name: name})
+func (a *access) deleteTopic(name string) error {
+	return a.guard.RequireOnClusterOrTopic(a.who, acl.Delete, name)
 }
 
 // changeTable is what SQL needs to change a table's rows.

@@ -11,6 +11,7 @@ import (
 	"github.com/penstock-io/penstock/internal/httpapi"
 	"github.com/penstock-io/penstock/internal/kafka"
 	"github.com/penstock-io/penstock/internal/periodic"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 const (
@@ -117,8 +118,8 @@ func (s *Server) measure(context.Context) error {
 	return nil
 }
 
-func (s *Server) clusterInfo() httpapi.ClusterInfo {
-	info := httpapi.ClusterInfo{ID: s.cluster.ID(), Version: s.config.Version}
+func (s *Server) clusterInfo() wire.Cluster {
+	info := wire.Cluster{ID: s.cluster.ID(), Version: s.config.Version}
 	for _, m := range s.cluster.Members() {
 		if m.ID == s.cluster.Self().ID {
 			m.Load = s.meter.load()

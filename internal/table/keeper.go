@@ -87,14 +87,17 @@ func (k *keeper) run(ctx context.Context) {
 	}
 }
 
-// step measures the tail, writes one file if that is due, and says how long to wait.
-func (k *keeper) step(ctx context.Context) (time.Duration, error) {
-	var s state
-	var t tail
-	err := k.tables.Catalog.View(ctx, func(r catalog.Reader) (err error) {
+func (k *keeper) readTail(ctx context.Context) (s state, t tail, err error) {
+	err = k.tables.Catalog.View(ctx, func(r catalog.Reader) (err error) {
 		s, t, err = readTail(ctx, r, k.name)
 		return err
 	})
+	return s, t, err
+}
+
+// step measures the tail, writes one file if that is due, and says how long to wait.
+func (k *keeper) step(ctx context.Context) (time.Duration, error) {
+	s, t, err := k.readTail(ctx)
 	if err != nil {
 		return 0, err
 	}

@@ -20,12 +20,7 @@ type demand struct {
 
 // flush returns once all that the tail has now is in files.
 func (k *keeper) flush(ctx context.Context, holder string) error {
-	var s state
-	var t tail
-	err := k.tables.Catalog.View(ctx, func(r catalog.Reader) (err error) {
-		s, t, err = readTail(ctx, r, k.name)
-		return err
-	})
+	s, t, err := k.readTail(ctx)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 const (
@@ -67,7 +67,7 @@ func (w *workload) ask(ctx context.Context, b *broker, from string) error {
 
 // scan runs a query whose first columns are a partition, an offset and a message's two fields.
 func scan(ctx context.Context, b *broker, sql string, each func(partition int32, offset int64, _ message)) error {
-	return b.api.QueryRows(ctx, sql, func([]client.Column) {}, func(row []json.RawMessage) error {
+	return b.api.QueryRows(ctx, sql, func([]wire.Column) {}, func(row []json.RawMessage) error {
 		var partition int32
 		var offset int64
 		var m message

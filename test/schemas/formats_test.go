@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/penstock-io/penstock/internal/check"
-	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 var noon = time.Date(2031, 5, 6, 12, 0, 0, 1000, time.UTC)
@@ -23,7 +23,7 @@ var noon = time.Date(2031, 5, 6, 12, 0, 0, 1000, time.UTC)
 func TestAvroTypesInFilesAndInTheTail(t *testing.T) {
 	b := start(t)
 	b.createTopics("avro", "all_types")
-	b.createTable(client.TableSpec{Name: "nested", Topic: "all_types", Nested: true})
+	b.createTable(wire.TableSpec{Name: "nested", Topic: "all_types", Nested: true})
 	write := b.registerAvro("all_types-value", record("All", `
 		{"name":"big","type":"long"}, {"name":"f","type":"float"}, {"name":"raw","type":"bytes"},
 		{"name":"day","type":{"type":"int","logicalType":"date"}},
@@ -66,7 +66,7 @@ func parseRat(text string) (*big.Rat, error) {
 func TestVersionsAndFormatsMixInOneTopic(t *testing.T) {
 	b := start(t)
 	b.createTopics("avro", "mixed")
-	b.createTable(client.TableSpec{Name: "chosen", Topic: "mixed", Columns: "id BIGINT NOT NULL, v VARCHAR"})
+	b.createTable(wire.TableSpec{Name: "chosen", Topic: "mixed", Columns: "id BIGINT NOT NULL, v VARCHAR"})
 	first := b.registerAvro("mixed-value", record("R", `{"name":"id","type":"int"},{"name":"v","type":"int"}`))
 	wider := b.registerAvro("mixed-value", record("R", `{"name":"id","type":"long"},{"name":"v","type":"int"},{"name":"added","type":"int","default":9}`))
 	other := b.registerAvro("other", record("S", `{"name":"id","type":"int"},{"name":"v","type":"string"}`))
@@ -91,33 +91,33 @@ func TestBareMessagesWithASchemaFile(t *testing.T) {
 	b := start(t)
 	b.createTopics("", "a", "p", "j")
 	older, newer := record("R", `{"name":"id","type":["null","int"]}`), record("R", `{"name":"id","type":["null","int"]},{"name":"s","type":"string"}`)
-	b.createTable(client.TableSpec{Name: "a", Topic: "a", Format: "avro", Schema: older})
+	b.createTable(wire.TableSpec{Name: "a", Topic: "a", Format: "avro", Schema: older})
 	b.send("a", avroWriter(older, nil)(fields{"id": nil}), avroWriter(older, nil)(fields{"id": 1}))
 	b.expectRows("a", `{"id":null}`, `{"id":1}`)
 	b.send("a", avroWriter(older, nil)(fields{"id": 2}))
-	check.Must(b.api.AlterTable(t.Context(), "a", client.TableAlteration{Schema: &newer}))
+	check.Must(b.api.AlterTable(t.Context(), "a", wire.TableAlteration{Schema: &newer}))
 	b.send("a", avroWriter(newer, nil)(fields{"id": 3, "s": "x"}))
 	b.expectRows("a", `{"id":null,"s":null}`, `{"id":1,"s":null}`, `{"id":2,"s":null}`, `{"id":3,"s":"x"}`)
 
-	b.createTable(client.TableSpec{Name: "p", Topic: "p", Format: "protobuf", Message: "B",
+	b.createTable(wire.TableSpec{Name: "p", Topic: "p", Format: "protobuf", Message: "B",
 		Schema: `syntax = "proto3"; package p; message A {} message B { uint64 id = 1; optional int32 n = 2; }`})
 	b.send("p", appendVarint(nil, 1, math.MaxUint64-1), []byte{}, appendVarint(nil, 2, 0), nil)
 	b.expectRows("p", `{"id":18446744073709551614,"n":null}`, `{"id":0,"n":null}`, `{"id":0,"n":0}`, `{"id":null,"n":null}`)
 
-	b.createTable(client.TableSpec{Name: "j", Topic: "j", Schema: `{"properties":{"n":{"type":"number"},"on":{"type":"string","format":"date"}}}`})
+	b.createTable(wire.TableSpec{Name: "j", Topic: "j", Schema: `{"properties":{"n":{"type":"number"},"on":{"type":"string","format":"date"}}}`})
 	b.send("j", []byte(`{"n":1,"on":"2031-05-06","more":true}`), []byte(`{"n":"many"}`))
 	b.expect(`SELECT n, "on", _extra, _error IS NOT NULL AS marked FROM j ORDER BY _offset`,
 		`{"n":1,"on":"2031-05-06","_extra":{"more":true},"marked":false}`, `{"n":null,"on":null,"_extra":{"n":"many"},"marked":true}`)
 	b.expectColumns("j", "n DOUBLE, on DATE")
 
-	_, err := b.api.CreateTable(t.Context(), client.TableSpec{Name: "bad", Topic: "a", Format: "avro", Schema: `"Missing"`})
+	_, err := b.api.CreateTable(t.Context(), wire.TableSpec{Name: "bad", Topic: "a", Format: "avro", Schema: `"Missing"`})
 	check.Equal(t, "a bad schema is refused by name", err != nil && strings.Contains(err.Error(), "Missing"), true)
 }
 
 func TestATableCanRejectWhatItCannotDecode(t *testing.T) {
 	b := start(t)
 	b.createTopics("", "strict")
-	b.createTable(client.TableSpec{Name: "strict", Topic: "strict", Format: "avro", Reject: true})
+	b.createTable(wire.TableSpec{Name: "strict", Topic: "strict", Format: "avro", Reject: true})
 	write := b.registerAvro("strict-value", record("R", `{"name":"id","type":"int"}`))
 	for _, value := range [][]byte{[]byte(`{"id":1}`), prefix(1), append(prefix(2), 2)} {
 		check.Is(t, b.kafka.ProduceSync(t.Context(), &kgo.Record{Topic: "strict", Value: value}).FirstErr(), kerr.InvalidRecord)

@@ -13,6 +13,7 @@ import (
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // broker is a running server, with a client for each of its doors.
@@ -45,7 +46,7 @@ func (b *broker) createTopics(format string, names ...string) {
 	}
 }
 
-func (b *broker) createTable(spec client.TableSpec) {
+func (b *broker) createTable(spec wire.TableSpec) {
 	b.t.Helper()
 	_, err := b.api.CreateTable(b.t.Context(), spec)
 	check.OK(b.t, err)

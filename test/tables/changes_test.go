@@ -8,11 +8,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/penstock-io/penstock/internal/check"
-	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func updateDeleteAndMerge(t *trial) {
-	t.create("@", client.TableSpec{Columns: "id BIGINT, kind VARCHAR, score DOUBLE EXTRA", SortBy: []string{"id"}, PartitionBy: []string{"kind"}})
+	t.create("@", wire.TableSpec{Columns: "id BIGINT, kind VARCHAR, score DOUBLE EXTRA", SortBy: []string{"id"}, PartitionBy: []string{"kind"}})
 	t.produce(`{"id":1,"kind":"a"}`, `{"id":2,"kind":"b"}`)
 	t.writeOut("@")
 	t.produce(`{"id":3,"kind":"a"}`, `{"id":4,"kind":"b"}`)
@@ -41,7 +41,7 @@ func updateDeleteAndMerge(t *trial) {
 }
 
 func aFailedChangeChangesNothing(t *trial) {
-	t.create("@", client.TableSpec{Columns: "id BIGINT NOT NULL, n BIGINT"})
+	t.create("@", wire.TableSpec{Columns: "id BIGINT NOT NULL, n BIGINT"})
 	t.produceEach(5000, func(i int) string { return fmt.Sprintf(`{"id":%d,"n":1}`, i) })
 	for sql, text := range map[string]string{
 		"UPDATE @ SET n = if(id = 4999, error('late'), 2)":                                 "late",
@@ -66,7 +66,7 @@ func aFailedChangeChangesNothing(t *trial) {
 }
 
 func everyTypeSurvivesAChange(t *trial) {
-	t.create("@", client.TableSpec{SortBy: []string{"n", "u", "d"}, Columns: `n BIGINT EXTRA, b BOOLEAN, i8 TINYINT, i16 SMALLINT, i32 INTEGER, u64 UBIGINT,
+	t.create("@", wire.TableSpec{SortBy: []string{"n", "u", "d"}, Columns: `n BIGINT EXTRA, b BOOLEAN, i8 TINYINT, i16 SMALLINT, i32 INTEGER, u64 UBIGINT,
 		f FLOAT, x DOUBLE, d DECIMAL(4,1), wide DECIMAL(38,10), s VARCHAR, bytes BLOB, u UUID, j JSON, tz TIMESTAMPTZ, ts TIMESTAMP, ns TIMESTAMP_NS,
 		dt DATE, tm TIME, st STRUCT(a TINYINT[], m MAP(INTEGER, JSON), v FLOAT[2]), l STRUCT(u UUID)[][], v FLOAT[2]`})
 	t.produce(`{"b":true,"i8":-8,"i16":-16,"i32":-32,"u64":18446744073709551615,"f":0.1,"x":"NaN","d":-1.5,"wide":-1234567890123456789.0123456789,
@@ -86,7 +86,7 @@ func everyTypeSurvivesAChange(t *trial) {
 // changesRaceWithIngest has two writers count up the same rows, while others come and files are merged.
 func changesRaceWithIngest(t *trial) {
 	const writers, rounds, counted = 2, 8, 50
-	t.create("@", client.TableSpec{Columns: "id BIGINT, n BIGINT", SortBy: []string{"id"}})
+	t.create("@", wire.TableSpec{Columns: "id BIGINT, n BIGINT", SortBy: []string{"id"}})
 	t.produceEach(counted, func(i int) string { return fmt.Sprintf(`{"id":%d,"n":0}`, i*2) })
 	var changing, others sync.WaitGroup
 	var done atomic.Bool
@@ -111,7 +111,7 @@ func changesRaceWithIngest(t *trial) {
 	changing.Wait()
 	done.Store(true)
 	others.Wait()
-	t.await("runs are merged", func(got client.Table) bool { return got.Sorted.Runs < 4 })
+	t.await("runs are merged", func(got wire.Table) bool { return got.Sorted.Runs < 4 })
 	t.expect("SELECT count(*), count(DISTINCT id), sum(n) FROM @", fmt.Sprintf("%d,%[1]d,%d", counted+sent, counted*writers*rounds))
 }
 
@@ -124,7 +124,7 @@ func keyed(key, value string) *kgo.Record {
 }
 
 func latestRowOfEachKey(t *trial) {
-	t.create("@", client.TableSpec{Latest: true, Columns: "n BIGINT, kind VARCHAR", PartitionBy: []string{"kind"}})
+	t.create("@", wire.TableSpec{Latest: true, Columns: "n BIGINT, kind VARCHAR", PartitionBy: []string{"kind"}})
 	const all = "SELECT _key, n FROM @ ORDER BY n"
 	t.send(keyed("a", `{"n":1}`), keyed("b", `{"n":2}`), keyed("a", `{"n":3}`), keyed("c", `{"n":4}`), keyed("c", ""), keyed("d", `{"n":5}`))
 	t.expectAlways(all, `"b",2 "a",3 "d",5`)
@@ -138,7 +138,7 @@ func latestRowOfEachKey(t *trial) {
 }
 
 func debeziumMirrorsASource(t *trial) {
-	t.create("@", client.TableSpec{Format: "debezium"})
+	t.create("@", wire.TableSpec{Format: "debezium"})
 	event := func(id int, op, before, after string) *kgo.Record {
 		return keyed(fmt.Sprintf(`{"id":%d}`, id), fmt.Sprintf(`{"op":%q,"before":%s,"after":%s,"source":{}}`, op, before, after))
 	}

@@ -4,10 +4,11 @@ import (
 	"fmt"
 
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func declaredColumns(t *trial) {
-	t.create("@", client.TableSpec{Delimiter: ".", Columns: `id BIGINT NOT NULL, "user.city" VARCHAR, sku VARCHAR PATH '$.items[0].sku',
+	t.create("@", wire.TableSpec{Delimiter: ".", Columns: `id BIGINT NOT NULL, "user.city" VARCHAR, sku VARCHAR PATH '$.items[0].sku',
 		items STRUCT(sku VARCHAR, price DECIMAL(9,2))[], tags MAP(VARCHAR, INTEGER), placed TIMESTAMPTZ UNIT ms, note VARCHAR EXTRA`})
 	t.produce(`{"id":"7","user":{"city":"Oslo"},"items":[{"sku":"a","price":1.5}],"tags":{"x":1},"placed":1000,"note":"no","other":1}`,
 		`{"items":[{"sku":"b","price":"dear"}]}`)
@@ -18,7 +19,7 @@ func declaredColumns(t *trial) {
 }
 
 func nestedColumnsGrow(t *trial) {
-	t.create("@", client.TableSpec{Nested: true, SortBy: []string{"n"}})
+	t.create("@", wire.TableSpec{Nested: true, SortBy: []string{"n"}})
 	const query = "SELECT u FROM @ ORDER BY n"
 	for i, each := range [][2]string{
 		{`{"id":1}`, `{"id":1}`},
@@ -31,22 +32,22 @@ func nestedColumnsGrow(t *trial) {
 	t.produce(`{"n":3,"u":{"at":{"x":[1]}}}`, `{"n":4}`)
 	const want = `{"id":1,"name":null,"at":null} {"id":null,"name":"b","at":null} {"id":0.5,"name":null,"at":null} {"id":null,"name":null,"at":{"x":[1]}} null`
 	t.expect(query, want)
-	t.await("the files are merged", func(got client.Table) bool { return got.Files == 1 })
+	t.await("the files are merged", func(got wire.Table) bool { return got.Files == 1 })
 	t.expect(query, want)
 	t.expect("SELECT count(_error) FROM @", "0")
 }
 
 func columnsChangeWhileRunning(t *trial) {
-	t.create("@", client.TableSpec{Columns: "a VARCHAR, b BIGINT"})
+	t.create("@", wire.TableSpec{Columns: "a VARCHAR, b BIGINT"})
 	t.produce(`{"a":"1","b":2,"c":3}`, `{"a":"one","b":2,"c":3}`)
-	t.alter(client.TableAlteration{Retype: "a BIGINT", Drop: []string{"b"}, Add: "b VARCHAR, c DOUBLE"})
+	t.alter(wire.TableAlteration{Retype: "a BIGINT", Drop: []string{"b"}, Add: "b VARCHAR, c DOUBLE"})
 	t.produce(`{"a":4,"b":"five","c":6.5}`)
 	const query, want = "SELECT a, b, c, _extra, _error IS NULL FROM @ ORDER BY _offset", `1,null,null,null,true null,null,null,{"a":"one"},false 4,"five",6.5,null,true`
 	t.expectAlways(query, want)
-	t.await("old files are rewritten", func(got client.Table) bool { return got.Outdated == 0 && got.Misfits == 1 })
+	t.await("old files are rewritten", func(got wire.Table) bool { return got.Outdated == 0 && got.Misfits == 1 })
 	t.expect(query, want)
 
-	t.alter(client.TableAlteration{Require: []string{"c"}})
+	t.alter(wire.TableAlteration{Require: []string{"c"}})
 	t.produce(`{"a":5}`)
 	t.expect("SELECT _error FROM @ WHERE a = 5", `"is required but missing: c"`)
 	t.act(client.RebuildTable)
@@ -90,9 +91,9 @@ func retypingKeepsEveryValue(t *trial) {
 		columns, retyped = columns+fmt.Sprintf(",c%d %s", i, c.from), retyped+fmt.Sprintf(",c%d %s", i, c.to)
 		message += fmt.Sprintf(`,"c%d":%s`, i, c.value)
 	}
-	t.create("@", client.TableSpec{Columns: "early BIGINT" + columns})
+	t.create("@", wire.TableSpec{Columns: "early BIGINT" + columns})
 	t.produce(`{"early":[1.50, null]` + message + "}")
-	t.alter(client.TableAlteration{Retype: retyped[1:]})
+	t.alter(wire.TableAlteration{Retype: retyped[1:]})
 	compare := func() {
 		var all, want string
 		for i, c := range cases {
@@ -107,12 +108,12 @@ func retypingKeepsEveryValue(t *trial) {
 		t.expect(`SELECT _extra LIKE '%"early":[1.50, null]%' FROM @`, "true")
 	}
 	compare()
-	t.await("the file is rewritten", func(got client.Table) bool { return got.Outdated == 0 })
+	t.await("the file is rewritten", func(got wire.Table) bool { return got.Outdated == 0 })
 	compare()
 }
 
 func nearestNeighbours(t *trial) {
-	t.create("@", client.TableSpec{Columns: "id BIGINT, v FLOAT[3]", SortBy: []string{"id"}})
+	t.create("@", wire.TableSpec{Columns: "id BIGINT, v FLOAT[3]", SortBy: []string{"id"}})
 	t.produceEach(3000, func(i int) string { return fmt.Sprintf(`{"id":%d,"v":[%[1]d,1,0.5]}`, i) })
 	t.writeOut("@")
 	t.produce(`{"id":-1,"v":[1200.25,1,0.5]}`, `{"id":-2,"v":[1200,1]}`, `{"id":-3}`)

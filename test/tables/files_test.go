@@ -7,19 +7,19 @@ import (
 	"time"
 
 	"github.com/penstock-io/penstock/internal/check"
-	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func runsAreMergedUnasked(t *trial) {
-	t.create("@", client.TableSpec{Columns: "k BIGINT", SortBy: []string{"k"}})
+	t.create("@", wire.TableSpec{Columns: "k BIGINT", SortBy: []string{"k"}})
 	for round := range 4 {
 		t.produceEach(500, func(i int) string { return fmt.Sprintf(`{"k":%d}`, i*7%500*4+round) })
 		if t.writeOut("@"); round == 1 {
 			sorted := t.describe().Sorted
-			check.Same(t, "runs, overlap and share", []any{sorted.Runs, sorted.Overlap, sorted.Share}, []any{int64(2), int64(2), 0.5})
+			check.Same(t, "runs, overlap and share", []any{sorted.Runs, sorted.Overlap, sorted.Share}, []any{2, 2, 0.5})
 		}
 	}
-	t.await("there is one run", func(got client.Table) bool { return got.Sorted.Runs == 1 && got.Sorted.Share == 1 })
+	t.await("there is one run", func(got wire.Table) bool { return got.Sorted.Runs == 1 && got.Sorted.Share == 1 })
 	t.expect("SELECT count(*), bool_and(k = place - 1) FROM (SELECT k, row_number() OVER () AS place FROM @)", "2000,true")
 }
 
@@ -57,7 +57,7 @@ func statisticsPruneFiles(t *trial) {
 		{"bucket(5, n)", "n = 120", 5, 1, 1},
 	} {
 		name := fmt.Sprint("@_", i)
-		t.create(name, client.TableSpec{PartitionBy: []string{c.by}})
+		t.create(name, wire.TableSpec{PartitionBy: []string{c.by}})
 		t.writeOut(name)
 		t.expectReads(name, "n + 1 > 0", 240, c.all)
 		t.expectReads(name, c.condition, c.rows, c.touched)
@@ -68,7 +68,7 @@ func statisticsPruneFiles(t *trial) {
 
 // NaN is above every number, and in no file's bounds.
 func noFilterLosesNaN(t *trial) {
-	t.create("@", client.TableSpec{Columns: "d DOUBLE, f FLOAT", SortBy: []string{"d"}})
+	t.create("@", wire.TableSpec{Columns: "d DOUBLE, f FLOAT", SortBy: []string{"d"}})
 	t.produce(`{"d":"NaN","f":"NaN"}`, `{"d":1,"f":1}`)
 	for range 2 {
 		for _, condition := range []string{"d = 'NaN'", "f = 'NaN'", "d > 5", "f >= 5", "d <> 1", "d < 5"} {
@@ -81,7 +81,7 @@ func noFilterLosesNaN(t *trial) {
 }
 
 func keysThatDoNotApplyAreNamed(t *trial) {
-	t.create("@", client.TableSpec{SortBy: []string{"k", "later"}, PartitionBy: []string{"day(k)"}})
+	t.create("@", wire.TableSpec{SortBy: []string{"k", "later"}, PartitionBy: []string{"day(k)"}})
 	t.produce(`{"k":1}`)
 	check.Same(t, "at first", t.describe().Unapplied, []string{"later", "day(k)"})
 	t.produce(`{"later":1}`)
@@ -91,11 +91,11 @@ func keysThatDoNotApplyAreNamed(t *trial) {
 // rowsOfVeryManyPartitions has more of them than one commit makes files for.
 func rowsOfVeryManyPartitions(t *trial) {
 	const count = 300
-	t.create("@", client.TableSpec{Columns: "n BIGINT"})
+	t.create("@", wire.TableSpec{Columns: "n BIGINT"})
 	t.produceEach(count, func(i int) string { return fmt.Sprintf(`{"n":%d}`, i) })
 	t.writeOut("@")
-	t.alter(client.TableAlteration{PartitionBy: &[]string{"n"}})
+	t.alter(wire.TableAlteration{PartitionBy: &[]string{"n"}})
 	t.expectReads("@", "n = 299", 1, 1)
-	t.await("each has a file", func(got client.Table) bool { return got.Outdated == 0 && got.Files == count })
+	t.await("each has a file", func(got wire.Table) bool { return got.Outdated == 0 && got.Files == count })
 	t.expect("SELECT count(*), count(DISTINCT n) FROM @", "300,300")
 }

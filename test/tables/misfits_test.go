@@ -11,8 +11,8 @@ import (
 
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/check"
-	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/server"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // offer sends one batch to a broker, and returns the partition's whole answer.
@@ -33,8 +33,8 @@ func (t *trial) offer(to *server.Server, values ...string) kmsg.ProduceResponseT
 }
 
 func misfitsAreRejected(t *trial) {
-	t.create("@", client.TableSpec{Columns: "id BIGINT NOT NULL, total DOUBLE", Reject: true})
-	t.create("@_lenient", client.TableSpec{})
+	t.create("@", wire.TableSpec{Columns: "id BIGINT NOT NULL, total DOUBLE", Reject: true})
+	t.create("@_lenient", wire.TableSpec{})
 	for _, broker := range t.brokers {
 		answer := t.offer(broker, `{"id":1}`, `{"id":2,"total":"much"}`, `{"id":3}`, `{"total":1}`)
 		check.Is(t, kerr.ErrorForCode(answer.ErrorCode), kerr.InvalidRecord)
@@ -49,16 +49,16 @@ func misfitsAreRejected(t *trial) {
 	t.send(kgo.StringRecord(`{"id":4}`), keyed("a tombstone", ""))
 	t.expect("SELECT (SELECT count(*) FROM topics.@), (SELECT count(*) FROM @_lenient), max(id) FROM @", "2,2,4")
 
-	t.alter(client.TableAlteration{Retype: "total VARCHAR"})
+	t.alter(wire.TableAlteration{Retype: "total VARCHAR"})
 	t.produce(`{"id":5,"total":"much"}`)
-	t.alter(client.TableAlteration{Reject: new(false)})
+	t.alter(wire.TableAlteration{Reject: new(false)})
 	t.produce(`{"id":"six"}`)
 	check.Equal(t, "misfits", t.describe().Misfits, 1)
 }
 
 func aRefusedBatchTeachesNoTable(t *trial) {
-	t.create("@", client.TableSpec{Reject: true})
-	t.create("@_strict", client.TableSpec{Columns: "id BIGINT NOT NULL", Reject: true})
+	t.create("@", wire.TableSpec{Reject: true})
+	t.create("@_strict", wire.TableSpec{Columns: "id BIGINT NOT NULL", Reject: true})
 	for i := range 8 { // the tables are asked in any order
 		check.Is(t, t.kafka.ProduceSync(t.Context(), kgo.StringRecord(fmt.Sprintf(`{"v%d":true}`, i))).FirstErr(), kerr.InvalidRecord)
 		t.produce(fmt.Sprintf(`{"id":1,"v%d":1}`, i))
@@ -73,8 +73,8 @@ func noMessageStallsATable(t *trial) {
 		fmt.Fprintf(&wide, `,"f%d":1`, i)
 	}
 	long := strings.Repeat("x", 1<<20)
-	t.create("@", client.TableSpec{SortBy: []string{"s"}})
-	t.create("@_latest", client.TableSpec{Latest: true, Nested: true})
+	t.create("@", wire.TableSpec{SortBy: []string{"s"}})
+	t.create("@_latest", wire.TableSpec{Latest: true, Nested: true})
 	t.produce(`{"s":"`+long+long+`"}`, `{"s":"`+long+strings.Repeat("y", 1<<20)+`"}`)
 	t.produce(strings.Repeat(`{"a":`, 100_000)+"1"+strings.Repeat("}", 100_000), `{"s":"wide"`+wide.String()+"}", "\xff", `{"s":"last"}`)
 	for _, name := range []string{"@", "@_latest"} {

@@ -16,6 +16,7 @@ import (
 	"github.com/penstock-io/penstock/internal/client"
 	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 const partitions = 2
@@ -98,42 +99,42 @@ func (t *trial) api() *client.Client { return t.apis[int(t.turn.Add(1))%len(t.ap
 
 func (t *trial) name(text string) string { return strings.ReplaceAll(text, "@", t.topic) }
 
-func (t *trial) tryCreate(name string, spec client.TableSpec) error {
+func (t *trial) tryCreate(name string, spec wire.TableSpec) error {
 	spec.Name, spec.Topic = t.name(name), t.topic
 	_, err := t.api().CreateTable(t.Context(), spec)
 	return err
 }
 
-func (t *trial) create(name string, spec client.TableSpec) {
+func (t *trial) create(name string, spec wire.TableSpec) {
 	t.Helper()
 	check.OK(t, t.tryCreate(name, spec))
 }
 
-func (t *trial) tryAlter(change client.TableAlteration) error {
+func (t *trial) tryAlter(change wire.TableAlteration) error {
 	_, err := t.api().AlterTable(t.Context(), t.topic, change)
 	return err
 }
 
-func (t *trial) alter(change client.TableAlteration) {
+func (t *trial) alter(change wire.TableAlteration) {
 	t.Helper()
 	check.OK(t, t.tryAlter(change))
 }
 
-func (t *trial) act(action client.TableAction) client.Table {
+func (t *trial) act(action client.TableAction) wire.Table {
 	t.Helper()
 	described, err := t.api().Act(t.Context(), t.topic, action)
 	check.OK(t, err)
 	return described
 }
 
-func (t *trial) describe() client.Table {
+func (t *trial) describe() wire.Table {
 	t.Helper()
 	described, err := t.api().Table(t.Context(), t.topic)
 	check.OK(t, err)
 	return described
 }
 
-func (t *trial) await(what string, holds func(client.Table) bool) {
+func (t *trial) await(what string, holds func(wire.Table) bool) {
 	t.Helper()
 	check.Eventually(t, what, func() bool { return holds(t.describe()) })
 }
@@ -172,7 +173,7 @@ func (t *trial) writeOut(name string) {
 // query returns a result as JSON values, with commas between columns and spaces between rows.
 func (t *trial) query(sql string) (string, error) {
 	var lines []string
-	err := t.api().QueryRows(t.Context(), t.name(sql), func([]client.Column) {}, func(row []json.RawMessage) error {
+	err := t.api().QueryRows(t.Context(), t.name(sql), func([]wire.Column) {}, func(row []json.RawMessage) error {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cells[i] = string(cell)
