@@ -34,9 +34,9 @@ test: $(GOTESTSUM)
 	$(GOTESTSUM) --format-hide-empty-pkg -- $$(go list ./... | grep -v $(ALONE))
 	$(GOTESTSUM) -- .$(ALONE)
 
-# Run the tests of the concurrent packages under the race detector.
+# Run the tests of the concurrent packages under the race detector. `make test` has vetted them.
 race: $(GOTESTSUM)
-	$(GOTESTSUM) --format-hide-empty-pkg -- -race $(CONCURRENT:%=./internal/%/...)
+	$(GOTESTSUM) --format-hide-empty-pkg -- -race -vet=off $(CONCURRENT:%=./internal/%/...)
 
 # Check all code, tests included.
 lint: $(GOLANGCI_LINT)
