@@ -1,5 +1,5 @@
 # Tools are built into bin/ at these versions, which keeps them out of go.mod.
-GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT_VERSION := v2.12.2
 GOTESTSUM_VERSION     := v1.13.0
 
 GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -33,12 +34,9 @@ func (p *plan) resolve(schema, name string) (relation, error) {
 	if !errors.Is(err, ErrUnknownTable) {
 		return r, err
 	}
-	named := relation{tablesSchema, name}
-	if fold(schema) == topicsSchema {
-		named.schema = topicsSchema
-	}
+	schema = cmp.Or(fold(schema), tablesSchema)
 	for hidden, topic := range p.names.hidden {
-		if hidden.schema == named.schema && fold(hidden.name) == fold(name) {
+		if hidden.schema == schema && fold(hidden.name) == fold(name) {
 			_ = p.engine.require(p.ctx, acl.Read, topic) // the denial would say that it exists
 		}
 	}
