@@ -1,0 +1,11 @@
+# One decoded record for each packet of a capture, in a table.
+#
+#   penstock pipeline run packets.yaml --input traffic.pcapng
+#   penstock sql "select protocol, count(*) from packets group by all"
+source:
+  file: samples/traffic.pcap
+stages:
+  - packets
+output:
+  topic: packets
+  table: true
