@@ -2,6 +2,7 @@ version: "2"
 
 run:
   tests: true
+  build-tags: [engines, duckdb_arrow]
 
 issues:
   max-issues-per-linter: 0
@@ -125,21 +126,23 @@ linters:
             &duck github.com/penstock-io/penstock/internal/duck,
             &table github.com/penstock-io/penstock/internal/table]
         services:
-          files: ["**/internal/{backup,group,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{backup,group,iceberg,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
             *decode, *duck, *expand, *registry, *table,
             &group github.com/penstock-io/penstock/internal/group,
+            &ingest github.com/penstock-io/penstock/internal/ingest,
             &query github.com/penstock-io/penstock/internal/query]
         doors:
-          files: ["**/internal/{httpapi,kafka}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{flight,httpapi,kafka,pgwire}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
-            *decode, *duck, *expand, *registry, *table, *group, *query,
+            *decode, *duck, *expand, *registry, *table, *group, *ingest, *query,
             github.com/penstock-io/penstock/internal/backup,
-            github.com/penstock-io/penstock/internal/ingest,
+            github.com/penstock-io/penstock/internal/iceberg,
+            github.com/penstock-io/penstock/internal/pgwire,
             github.com/penstock-io/penstock/internal/quota,
             github.com/penstock-io/penstock/internal/wire,
             github.com/penstock-io/penstock/internal/txn]

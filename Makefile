@@ -11,7 +11,10 @@ CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log q
 # This test runs servers whose timeouts assume that they have the machine.
 ALONE := /test/cluster
 
-.PHONY: build run demo cluster test race lint
+ENGINES_DIR ?= $(CURDIR)/bin/engines
+ENGINES     := $(ENGINES_DIR)/python $(ENGINES_DIR)/adbc $(ENGINES_DIR)/trino
+
+.PHONY: build run demo cluster test engines race lint
 
 # Build ./penstock.
 build:
@@ -34,6 +37,10 @@ test: $(GOTESTSUM)
 	$(GOTESTSUM) --format-hide-empty-pkg -- $$(go list ./... | grep -v $(ALONE))
 	$(GOTESTSUM) -- .$(ALONE)
 
+# Check Python, Trino and Spark against a broker. It needs Java 17, and micromamba to install them into bin/ (about 3 GB).
+engines: $(GOTESTSUM) $(ENGINES)
+	PENSTOCK_TEST_ENGINES='$(ENGINES_DIR)' $(GOTESTSUM) -- -tags engines -count 1 ./test/engines
+
 # Run the tests of the concurrent packages under the race detector. `make test` has vetted them.
 race: $(GOTESTSUM)
 	$(GOTESTSUM) --format-hide-empty-pkg -- -race -vet=off $(CONCURRENT:%=./internal/%/...)
@@ -47,3 +54,10 @@ bin/golangci-lint-%/golangci-lint:
 
 bin/gotestsum-%/gotestsum:
 	GOBIN='$(CURDIR)/$(@D)' go install gotest.tools/gotestsum@$*
+
+$(ENGINES_DIR)/trino:
+	micromamba create --yes --quiet --prefix '$@' --channel conda-forge --no-deps trino-server=434
+
+$(ENGINES_DIR)/%: test/engines/environments/%.yml
+	rm -rf '$@'
+	micromamba create --yes --quiet --prefix '$@' --file $<

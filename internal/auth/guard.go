@@ -159,6 +159,18 @@ func (g *Guard) RequireAdministrator(who Identity) error {
 	return g.Require(who, acl.Alter, acl.TheCluster)
 }
 
+// Tell returns what a client may know of a fault of the server's own, which can name any file or table.
+func (g *Guard) Tell(who Identity, fault error) error {
+	switch {
+	case !g.Enabled() || who.Principal != acl.Anonymous && g.Allows(who, acl.Alter, acl.TheCluster):
+		return fault
+	case errors.Is(fault, catalog.ErrUnavailable):
+		return catalog.ErrUnavailable
+	default:
+		return errors.New("the server has failed; its log has the reason")
+	}
+}
+
 // Changed records an administrator's change. The attributes must hold no secret.
 func (g *Guard) Changed(who Identity, what string, attributes ...any) {
 	if g.auditsChanges {

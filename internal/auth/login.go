@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"encoding/base32"
+	"encoding/base64"
 	"errors"
 	"strings"
 	"sync"
@@ -111,10 +112,7 @@ func (g *Guard) claim(host, name string, m Mechanism) (Identity, Credential, err
 
 // Password logs a client in by a name and a password that it has sent.
 func (g *Guard) Password(method, host, name, password string) (Identity, error) {
-	m := SHA256
-	if u := g.state.Load().users[name]; u.Credentials[SHA256] == nil && u.Credentials[SHA512] != nil {
-		m = SHA512
-	}
+	m := g.state.Load().users[name].mechanism()
 	tried := g.logins.guessAt(host, name)
 	if err := g.logins.admit(tried); err != nil {
 		return Anonymous(host), err
@@ -145,14 +143,18 @@ func (l *logins) matches(m Mechanism, c Credential, password string) bool {
 	return true
 }
 
-// TakesTokens reports whether Token can succeed.
+// TakesTokens reports whether Token takes JWTs.
 func (g *Guard) TakesTokens() bool { return g.config.Tokens != nil }
 
-// Token logs a client in by a JWT.
+// Token logs a client in by a JWT, or by what NewPass gave it.
 func (g *Guard) Token(ctx context.Context, method, host, jwt string) (Identity, error) {
 	who, tried := Anonymous(host), g.logins.guessAt(host, jwt)
 	if err := g.logins.admit(tried); err != nil {
 		return who, err
+	}
+	if strings.HasPrefix(jwt, passPrefix) {
+		who, err := g.readPass(host, jwt, time.Now())
+		return g.conclude(method, tried, who, err)
 	}
 	if !g.TakesTokens() {
 		return g.conclude(method, tried, who, errors.New("the broker has no JWKS to check tokens against"))
@@ -162,4 +164,26 @@ func (g *Guard) Token(ctx context.Context, method, host, jwt string) (Identity, 
 		who.Principal, who.Expires = acl.User(subject), expires
 	}
 	return g.conclude(method, tried, who, err)
+}
+
+// Authorization logs a client in by the value of that header, in HTTP or gRPC.
+func (g *Guard) Authorization(ctx context.Context, door, host, header string) (Identity, error) {
+	scheme, rest, _ := strings.Cut(header, " ")
+	if name, password, basic := ParseBasic(header); basic {
+		return g.Password(door+" Basic", host, name, password)
+	} else if strings.EqualFold(scheme, "Bearer") {
+		return g.Token(ctx, door+" Bearer", host, strings.TrimSpace(rest))
+	}
+	if err := g.Admit(host); err != nil {
+		return Anonymous(host), err
+	}
+	return g.Conclude(door, Anonymous(host), errors.New("the Authorization header is neither Basic nor Bearer"))
+}
+
+// ParseBasic reads an Authorization header of that scheme. Flight's clients leave out the padding.
+func ParseBasic(header string) (name, password string, ok bool) {
+	scheme, encoded, _ := strings.Cut(header, " ")
+	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+	name, password, ok = strings.Cut(string(decoded), ":")
+	return name, password, ok && err == nil && strings.EqualFold(scheme, "Basic")
 }

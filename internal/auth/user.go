@@ -76,12 +76,20 @@ type Credential struct {
 
 // Salted makes a credential from a password that its client has already salted.
 func (m Mechanism) Salted(saltedPassword, salt []byte, iterations int) Credential {
-	return Credential{salt, iterations, m.sum(m.mac(saltedPassword, "Client Key")), m.mac(saltedPassword, "Server Key")}
+	return Credential{salt, iterations, m.sum(m.clientKey(saltedPassword)), m.mac(saltedPassword, "Server Key")}
 }
 
 func (m Mechanism) derive(password string, salt []byte, iterations int) (Credential, error) {
-	salted, err := pbkdf2.Key(m.newHash, password, salt, iterations, m.newHash().Size())
+	salted, err := m.salt(password, salt, iterations)
 	return m.Salted(salted, salt, iterations), err
+}
+
+func (m Mechanism) salt(password string, salt []byte, iterations int) ([]byte, error) {
+	return pbkdf2.Key(m.newHash, password, salt, iterations, m.newHash().Size())
+}
+
+func (m Mechanism) clientKey(saltedPassword []byte) []byte {
+	return m.mac(saltedPassword, "Client Key")
 }
 
 // Credentials are a user's, by mechanism. In a change, nil removes one.
@@ -107,6 +115,14 @@ func FromPassword(password string) (Credentials, error) {
 type User struct {
 	Name        string      `json:"name"`
 	Credentials Credentials `json:"credentials"`
+}
+
+// mechanism returns the one by which a password that was sent is checked.
+func (u User) mechanism() Mechanism {
+	if u.Credentials[SHA256] == nil && u.Credentials[SHA512] != nil {
+		return SHA512
+	}
+	return SHA256
 }
 
 func (u User) has(storedKey string) bool {

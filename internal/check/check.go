@@ -4,6 +4,7 @@ package check
 import (
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 )
@@ -56,5 +57,23 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("still not true after a minute: %s", what)
 		}
+	}
+}
+
+// Has stops the test unless text has each of some parts.
+func Has(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("%q is not in: %s", part, text)
+		}
+	}
+}
+
+// Fails stops the test unless there is an error, and it says something.
+func Fails(t testing.TB, err error, says string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), says) {
+		t.Fatalf("got %v; want an error that says %q", err, says)
 	}
 }

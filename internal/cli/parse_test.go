@@ -10,24 +10,6 @@ import (
 	"github.com/penstock-io/penstock/internal/check"
 )
 
-func TestSplitStatements(t *testing.T) {
-	for _, tc := range []struct {
-		sql  string
-		want []string
-		rest string
-	}{
-		{"select 1;; select 2", []string{"select 1"}, " select 2"},
-		{`select ';', 'it''s;', "a;b", e'\';';`, []string{`select ';', 'it''s;', "a;b", e'\';'`}, ""},
-		{"select $$;$$, $x$ $$; $x$;", []string{"select $$;$$, $x$ $$; $x$"}, ""},
-		{"select /* ; /* ; */ ; */ 1; -- done;", []string{"select /* ; /* ; */ ; */ 1"}, ""},
-		{"select 'open;", nil, "select 'open;"},
-	} {
-		got, rest := splitStatements(tc.sql)
-		check.Same(t, tc.sql, got, tc.want)
-		check.Equal(t, tc.sql, rest, tc.rest)
-	}
-}
-
 func TestSize(t *testing.T) {
 	for text, want := range map[string]size{"4096": 4096, "256MB": 256 << 20, "1.5 GiB": 3 << 29, "2k": 2048} {
 		var got size

@@ -69,12 +69,15 @@ func serverFlags(cmd *cobra.Command, cfg *server.Config) {
 	flags.StringVar(&cfg.EncryptionKeyFile, "encryption-key-file", cfg.EncryptionKeyFile, "encrypt all stored data with the first key in this `FILE`: 64 hex digits on each line")
 	flags.StringVar(&cfg.KafkaAddr, "kafka", cfg.KafkaAddr, "the `ADDR` to serve Kafka's protocol on")
 	flags.StringVar(&cfg.HTTPAddr, "http", cfg.HTTPAddr, "the `ADDR` to serve HTTP on")
+	flags.StringVar(&cfg.FlightAddr, "flight", cfg.FlightAddr, "the `ADDR` to serve Arrow Flight SQL on, or off (default: "+server.DefaultFlightAddr+", if it is free)")
+	flags.StringVar(&cfg.PostgresAddr, "pg", cfg.PostgresAddr, "the `ADDR` to serve PostgreSQL's protocol on, or off (default: "+server.DefaultPostgresAddr+", if it is free)")
 	flags.StringVar(&cfg.Advertise, "advertise", cfg.Advertise, "the `HOST:PORT` that Kafka clients are told to use, if not --kafka")
 	flags.Var((*listeners)(&cfg.Listeners), "listener", "another Kafka port, as NAME://ADDR?advertise=HOST:PORT&tls=on|off&client-cert=required|optional|none; may be repeated")
 	flags.StringVar(&cfg.Rack, "rack", cfg.Rack, "this broker's `ZONE`, for clients that name theirs")
 	flags.Var((*size)(&cfg.MemoryBytes), "memory", "memory for messages in flight and in the cache")
 	flags.Var((*size)(&cfg.QueryMemoryBytes), "query-memory", "memory for each SQL query; four can run at once")
 	flags.DurationVar(&cfg.QueryTimeout, "query-timeout", cfg.QueryTimeout, "the longest that a query may run")
+	flags.DurationVar(&cfg.SnapshotLife, "snapshot-life", cfg.SnapshotLife, "how long an Iceberg snapshot keeps its files once its table has changed")
 	flags.Var((*size)(&cfg.ReserveBytes), "reserve", "free disk space below which new messages are refused (default: a tenth of the disk, up to 2GB)")
 	flags.DurationVar(&cfg.FlushInterval, "flush-interval", cfg.FlushInterval, "on S3, the least time between two uploads that are not full")
 	flags.Var((*size)(&cfg.CacheBytes), "cache", "on S3, disk space in --data for copies of table files (default: half of what is free); with encryption, memory for them (default: 1GB)")
@@ -103,6 +106,12 @@ func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error
 	a.sayf("Penstock %s is ready.\n  Kafka  %s\n  HTTP   %s\n  Data   %s", cfg.Version, srv.KafkaAddr(), srv.HTTPURL(), cfg.DataDir)
 	for _, l := range cfg.Listeners {
 		a.sayf("  Kafka  %s (%s)", srv.ListenerAddr(l.Name), l.Name)
+	}
+	if addr := srv.FlightAddr(); addr != "" {
+		a.sayf("  Flight %s", addr)
+	}
+	if addr := srv.PostgresAddr(); addr != "" {
+		a.sayf("  PG     %s", addr)
 	}
 	if cfg.StoreURL != "" {
 		a.sayf("  Store  %s", cfg.StoreURL)

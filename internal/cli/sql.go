@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/query/lex"
 	"github.com/penstock-io/penstock/internal/render"
 	"github.com/penstock-io/penstock/internal/wire"
 )
@@ -69,7 +71,7 @@ With no query, this opens a shell, or runs the statements on standard input.`,
 
 // runScript runs statements until one fails. The last needs no semicolon.
 func (s *session) runScript(ctx context.Context, script string) error {
-	statements, rest := splitStatements(script)
+	statements, rest := lex.Split(strings.TrimPrefix(script, "\ufeff"))
 	if rest != "" {
 		statements = append(statements, rest)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/peterh/liner"
+
+	"github.com/penstock-io/penstock/internal/query/lex"
 )
 
 // An editor reads lines, with a history that outlasts the shell. Where the
@@ -48,15 +50,16 @@ func (e *editor) readLine(prompt string) (string, error) {
 	return e.line.Prompt(prompt)
 }
 
-// remember saves a statement as one line, which means dropping its line comments.
+// remember saves a statement as one line, which means dropping its comments.
 func (e *editor) remember(statement string) {
 	var entry strings.Builder
-	for statement != "" {
-		length, _ := nextToken(statement)
-		if !strings.HasPrefix(statement, "--") {
-			entry.WriteString(strings.ReplaceAll(statement[:length], "\n", " "))
+	end := 0
+	for t := range lex.Tokens(statement) {
+		if t.Start > end {
+			entry.WriteByte(' ')
 		}
-		statement = statement[length:]
+		entry.WriteString(strings.ReplaceAll(t.Text, "\n", " "))
+		end = t.End()
 	}
 	e.line.AppendHistory(strings.TrimSpace(entry.String()) + ";")
 	if history, err := os.OpenFile(e.historyPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/peterh/liner"
 
+	"github.com/penstock-io/penstock/internal/query/lex"
 	"github.com/penstock-io/penstock/internal/render"
 )
 
@@ -48,7 +49,7 @@ func (s *session) shell(ctx context.Context) error {
 			s.report(s.runBackslash(ctx, strings.Fields(word)))
 		default:
 			var statements []string
-			statements, pending = splitStatements(pending + line + "\n")
+			statements, pending = lex.Split(pending + line + "\n")
 			for _, statement := range statements {
 				editor.remember(statement)
 				if s.report(s.run(ctx, statement)) {

@@ -112,10 +112,7 @@ func appendFields(members []*reader, builder func(int) array.Builder, row int) (
 }
 
 func (r *reader) appendList(to array.ListLikeBuilder, row int) (bytes int) {
-	entry := listEntry{uint64(row * r.length), uint64(r.length)}
-	if r.id != api.TypeArray {
-		entry = *at[listEntry](r, row)
-	}
+	entry := r.entry(row)
 	to.Append(true)
 	for i := range entry.length {
 		bytes += r.children[0].appendArrow(to.ValueBuilder(), int(entry.offset+i))

@@ -123,12 +123,15 @@ func (s *Session) connect() error {
 
 // Confine defines views, makes schema the one in which bare names are found,
 // shuts off every file that the views do not name, and locks the configuration.
-// Query refuses to run before it.
-func (s *Session) Confine(schema string, views []View) error {
+// Query refuses to run before it. The definitions are statements of the caller's own, which come first.
+func (s *Session) Confine(schema string, views []View, definitions ...string) error {
 	var script strings.Builder
-	var paths []string
+	var paths, written []string
 	schemas := map[string]bool{schema: true}
 	fmt.Fprintf(&script, "CREATE SCHEMA %[1]s; USE %[1]s;\n", QuoteName(schema))
+	for _, definition := range definitions {
+		script.WriteString(definition + ";\n")
+	}
 	for _, v := range views {
 		if !schemas[v.Schema] {
 			schemas[v.Schema] = true
@@ -138,13 +141,22 @@ func (s *Session) Confine(schema string, views []View) error {
 		if err != nil {
 			return fmt.Errorf("define %s.%s: %w", v.Schema, v.Name, err)
 		}
-		fmt.Fprintf(&script, "CREATE VIEW %s.%s AS %s;\n", QuoteName(v.Schema), QuoteName(v.Name), body)
+		if create := fmt.Sprintf("CREATE VIEW %s.%s AS %s", QuoteName(v.Schema), QuoteName(v.Name), body); v.Query == "" {
+			script.WriteString(create + ";\n")
+		} else {
+			written = append(written, create)
+		}
 		for _, group := range v.Files {
 			paths = append(paths, group.Paths...)
 		}
 	}
 	fmt.Fprintf(&script, "SET allowed_paths = %s; SET enable_external_access = false; SET lock_configuration = true", textList(paths))
 	err := s.exec(script.String())
+	for _, create := range written { // someone else wrote these, so they run alone and behind the locks
+		if err == nil {
+			_, err = s.Values(create)
+		}
+	}
 	s.confined = err == nil
 	return err
 }

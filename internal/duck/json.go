@@ -19,11 +19,9 @@ func (r *reader) appendJSON(dst []byte, row int) []byte {
 			return appendDocument(dst, at[duckString](r, row).bytes())
 		}
 		return AppendJSONString(dst, at[duckString](r, row).bytes())
-	case api.TypeList:
-		entry := at[listEntry](r, row)
+	case api.TypeList, api.TypeArray:
+		entry := r.entry(row)
 		return r.children[0].appendElements(dst, int(entry.offset), int(entry.length))
-	case api.TypeArray:
-		return r.children[0].appendElements(dst, row*r.length, r.length)
 	case api.TypeMap:
 		return r.appendMap(dst, row)
 	case api.TypeStruct:

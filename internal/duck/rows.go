@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	api "github.com/duckdb/duckdb-go-bindings"
 )
 
@@ -16,6 +17,8 @@ type Rows struct {
 	columns   []Column
 	readers   []*reader
 
+	arrowSchema *arrow.Schema // once it has been asked for
+
 	chunk     api.DataChunk
 	row, size int
 	ended     bool
@@ -25,10 +28,26 @@ type Rows struct {
 // Query starts one statement. The caller has checked what it does: the
 // session's confinement is the second line of defence.
 func (s *Session) Query(sql string) (*Rows, error) {
-	if !s.confined {
-		return nil, errors.New("the session is not confined yet")
+	if err := s.accepts(sql); err != nil {
+		return nil, err
 	}
 	return s.start(sql)
+}
+
+func (s *Session) accepts(sql string) error {
+	if !s.confined {
+		return errors.New("the session is not confined yet")
+	}
+	return checkText(sql)
+}
+
+func checkText(texts ...string) error {
+	for _, text := range texts {
+		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+			return &duckError{ErrStatement, "SQL must be UTF-8 text without NUL bytes"}
+		}
+	}
+	return nil
 }
 
 // Values returns the first row of a statement as text, with "" for NULL. It
@@ -49,10 +68,8 @@ func (s *Session) Values(sql string, arguments ...string) ([]string, error) {
 }
 
 func (s *Session) start(sql string, arguments ...string) (*Rows, error) {
-	for _, text := range append([]string{sql}, arguments...) {
-		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-			return nil, &duckError{ErrStatement, "SQL must be UTF-8 text without NUL bytes"}
-		}
+	if err := checkText(arguments...); err != nil {
+		return nil, err
 	}
 	r := &Rows{session: s}
 	if err := s.do(func() error { return r.execute(sql, arguments) }); err != nil {

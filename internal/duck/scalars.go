@@ -168,16 +168,8 @@ func appendEnum(dst []byte, r *reader, row int) []byte {
 	}
 }
 
-// appendBlob keeps printable ASCII and escapes the rest as \xNN, which casts back to the same BLOB.
 func appendBlob(dst []byte, r *reader, row int) []byte {
-	for _, c := range at[duckString](r, row).bytes() {
-		if c < ' ' || c > '~' || c == '\\' {
-			dst = append(dst, '\\', 'x', hexDigits[c>>4], hexDigits[c&0xf])
-		} else {
-			dst = append(dst, c)
-		}
-	}
-	return dst
+	return AppendBlob(dst, at[duckString](r, row).bytes())
 }
 
 // appendBits reads a byte that counts the padding bits, and then the bits.

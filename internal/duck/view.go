@@ -23,6 +23,8 @@ type View struct {
 	Hidden *View
 	// Outline, in place of all the above, makes an empty view that is only there to be listed.
 	Outline []Column
+	// Query, in place of all the above, is the view's body. It may name the views before it, and the caller has checked it.
+	Query string
 }
 
 // FileGroup is Parquet files of one schema. The columns they hold are cast to
@@ -46,8 +48,11 @@ const BatchRows = 2048
 // itself: read together, all would take the types of the first. Parquet's bounds
 // leave out NaN, so DuckDB must be told not to skip row groups that may hold it.
 func (s *Session) viewBody(v View) (string, error) {
+	if v.Query != "" {
+		return v.Query, nil
+	}
 	if v.Outline != nil {
-		return emptyBody(v.Outline), nil
+		return EmptyQuery(v.Outline), nil
 	}
 	columns, err := describeFields(v.Columns.Fields())
 	if err != nil {
@@ -76,7 +81,7 @@ func (s *Session) viewBody(v View) (string, error) {
 		selects = append(selects, fmt.Sprintf("SELECT %s FROM %s()", castList(columns, QuoteName), function))
 	}
 	if len(selects) == 0 {
-		return emptyBody(columns), nil
+		return EmptyQuery(columns), nil
 	}
 	return strings.Join(selects, " UNION ALL "), nil
 }
@@ -91,7 +96,8 @@ func (g FileGroup) value() func(name string) string {
 	return func(name string) string { return cmp.Or(values[name], "NULL") }
 }
 
-func emptyBody(columns []Column) string {
+// EmptyQuery returns a query that has some columns and no rows.
+func EmptyQuery(columns []Column) string {
 	return "SELECT " + castList(columns, FileGroup{}.value()) + " WHERE false"
 }
 

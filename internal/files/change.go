@@ -2,11 +2,18 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/codec"
 )
+
+// shareBytes is what a share counts for among a file's live bytes.
+const shareBytes = 1
+
+// ErrRemoved means that a file cannot be shared, since nothing uses it any more.
+var ErrRemoved = errors.New("the file has been removed")
 
 // Change is a catalog batch that also changes which bytes are live.
 type Change struct {
@@ -26,6 +33,7 @@ type delta struct {
 	released int64
 	open     bool
 	seal     bool
+	shared   bool
 }
 
 func (c *Change) delta(id ID) *delta {
@@ -66,8 +74,21 @@ func (c *Change) Release(id ID, bytes int64) { c.delta(id).released += bytes }
 // Remove ends the use of a file that was added whole.
 func (c *Change) Remove(f File) { c.Release(f.ID, f.Size) }
 
+// Share keeps a file that is in use until Unshare, even if its owner removes it.
+// The change fails with ErrRemoved if the owner already has.
+func (c *Change) Share(f File) {
+	d := c.delta(f.ID)
+	d.claimed, d.shared = d.claimed+shareBytes, true
+}
+
+// Unshare ends one Share.
+func (c *Change) Unshare(f File) { c.Release(f.ID, shareBytes) }
+
 // apply returns a file's record after the delta.
 func (d *delta) apply(u Usage) (Usage, error) {
+	if u.version == catalog.Absent && d.shared {
+		return u, fmt.Errorf("%w: %s", ErrRemoved, u.ID)
+	}
 	if u.version == catalog.Absent {
 		u.Kind, u.Open = d.kind, d.open
 	}

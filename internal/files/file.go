@@ -70,15 +70,19 @@ type Kind uint8
 
 // The kinds. Their numbers are stored.
 const (
-	Segment Kind = iota + 1 // record batches
-	Index                   // the log's folded extents
-	Table                   // Parquet
+	Segment  Kind = iota + 1 // record batches
+	Index                    // the log's folded extents
+	Table                    // Parquet
+	Manifest                 // an Iceberg manifest, or a list of them
+	Metadata                 // an Iceberg table's JSON
 )
 
 var places = map[Kind]struct{ folder, extension string }{
-	Segment: {"log", ".segment"},
-	Index:   {"index", ".index"},
-	Table:   {"tables", ".parquet"},
+	Segment:  {"log", ".segment"},
+	Index:    {"index", ".index"},
+	Table:    {"tables", ".parquet"},
+	Manifest: {"manifests", ".avro"},
+	Metadata: {"metadata", ".metadata.json"},
 }
 
 // Folders returns the store's folders whose files are not empty.

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/registry/rest"
@@ -33,6 +35,7 @@ type Config struct {
 	Files   *files.Manager
 	Backups *backup.Source
 	Ingest  *ingest.Ingest
+	Iceberg *iceberg.Publisher
 	Cluster func() wire.Cluster
 	// Ready returns why the broker should get no traffic, or nil.
 	Ready func() error
@@ -49,6 +52,8 @@ type Config struct {
 
 type api struct{ Config }
 
+type object = map[string]any
+
 // A handler returns an error only if it has written nothing.
 type handler = func(*api, http.ResponseWriter, *http.Request) error
 
@@ -59,7 +64,9 @@ type route struct {
 	handle       handler
 }
 
-var routes = []route{
+var routes = slices.Concat(ownRoutes, icebergRoutes)
+
+var ownRoutes = []route{
 	{http.MethodGet, "/healthz", anyone, (*api).health},
 	{http.MethodGet, "/readyz", anyone, (*api).readiness},
 	{http.MethodGet, "/v1/cluster", anyUser, (*api).cluster},
@@ -84,6 +91,7 @@ var routes = []route{
 	{http.MethodPost, "/v1/acls", administrators, (*api).addACLs},
 	{http.MethodPost, "/v1/acls/remove", administrators, (*api).removeACLs},
 	{http.MethodPost, "/v1/sql", anyUser, (*api).sql},
+	{http.MethodGet, "/v1/sql", anyUser, (*api).sql},
 	{http.MethodGet, "/v1/queries", administrators, (*api).listQueries},
 	{http.MethodDelete, "/v1/queries/{id}", administrators, (*api).cancelQuery},
 }
@@ -103,7 +111,9 @@ func New(config Config) http.Handler {
 				a.fail(w, r, err)
 			}
 		})
-		methods[route.path] = append(methods[route.path], route.method)
+		if !strings.HasPrefix(route.path, icebergPrefix) {
+			methods[route.path] = append(methods[route.path], route.method)
+		}
 	}
 	for path, allowed := range methods {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
@@ -111,6 +121,7 @@ func New(config Config) http.Handler {
 			a.fail(w, r, refuse(http.StatusMethodNotAllowed, "%s takes %s, not %s", r.URL.Path, strings.Join(allowed, " or "), r.Method))
 		})
 	}
+	mux.HandleFunc(icebergPrefix+"/v1/", a.refuseIcebergWrite)
 	mux.HandleFunc(rest.Prefix+"/", a.registry)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		a.fail(w, r, refuse(http.StatusNotFound, "nothing is served at %s; try GET /v1/tables or POST /v1/sql", r.URL.Path))

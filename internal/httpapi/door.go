@@ -84,18 +84,10 @@ func hostOf(address string) string {
 // identify logs a request in. A header beats a certificate, and a request with neither is anonymous.
 func (a *api) identify(r *http.Request) (auth.Identity, error) {
 	host := hostOf(r.RemoteAddr)
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	switch name, password, basic := r.BasicAuth(); {
+	switch header := r.Header.Get("Authorization"); {
 	case !a.Guard.Enabled():
-	case basic:
-		return a.Guard.Password("HTTP Basic", host, name, password)
-	case strings.EqualFold(scheme, "Bearer"):
-		return a.Guard.Token(r.Context(), "HTTP Bearer", host, strings.TrimSpace(token))
-	case scheme != "":
-		if err := a.Guard.Admit(host); err != nil {
-			return auth.Anonymous(host), err
-		}
-		return a.Guard.Conclude("HTTP", auth.Anonymous(host), errors.New("the Authorization header is neither Basic nor Bearer"))
+	case header != "":
+		return a.Guard.Authorization(r.Context(), "HTTP", host, header)
 	case r.TLS != nil:
 		return a.Certified(r.TLS, host)
 	}

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/table"
 )
@@ -43,6 +45,8 @@ var statuses = []struct {
 	{table.ErrExists, http.StatusConflict},
 	{table.ErrPaused, http.StatusConflict},
 	{table.ErrInterrupted, http.StatusConflict},
+	{table.ErrNoCopy, http.StatusBadRequest},
+	{iceberg.ErrSealed, http.StatusBadRequest},
 	{backup.ErrBadRange, http.StatusBadRequest},
 	{backup.ErrBusy, http.StatusTooManyRequests},
 	{files.ErrCatalogBehind, http.StatusConflict},
@@ -67,19 +71,17 @@ type errorBody struct {
 
 func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, told := a.tell(r, err)
+	if strings.HasPrefix(r.URL.Path, icebergPrefix+"/v1/") {
+		reply(w, a.challenge(w, status), icebergError(r, status, told))
+		return
+	}
 	reply(w, a.challenge(w, status), errorBody{told.Error()})
 }
 
 // tell returns what the caller may know of an error. The server's own faults can name any file or table.
 func (a *api) tell(r *http.Request, err error) (status int, told error) {
-	if status = a.classify(r, err); a.isAdministrator(r) {
-		return status, err
-	}
-	switch {
-	case status == http.StatusInternalServerError:
-		return status, errors.New("the server has failed; its log has the reason")
-	case errors.Is(err, catalog.ErrUnavailable):
-		return status, catalog.ErrUnavailable
+	if status = a.classify(r, err); status == http.StatusInternalServerError || errors.Is(err, catalog.ErrUnavailable) {
+		return status, a.Guard.Tell(caller(r), err)
 	}
 	return status, err
 }

@@ -1,8 +1,10 @@
 package httpapi
 
 import (
-	"bytes"
 	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/penstock-io/penstock/internal/duck"
 )
@@ -14,14 +16,18 @@ type format struct {
 	begin func([]duck.Column) ([]byte, rowFunc)
 	// errorLine says whether a late error is also written as a last line.
 	errorLine bool
+	// columnar, in place of those two, starts a file of Arrow batches.
+	columnar func(*arrow.Schema, io.Writer) (batchWriter, error)
 }
 
 type rowFunc func(dst []byte, rows *duck.Rows) []byte
 
 var formats = map[string]format{
-	"jsonl": {"application/x-ndjson", beginObjects, true},
-	"rows":  {"application/x-ndjson", beginArrays, true},
-	"csv":   {"text/csv; charset=utf-8", beginCSV, false},
+	"jsonl":   {contentType: "application/x-ndjson", begin: beginObjects, errorLine: true},
+	"rows":    {contentType: "application/x-ndjson", begin: beginArrays, errorLine: true},
+	"csv":     {contentType: "text/csv; charset=utf-8", begin: beginCSV},
+	"arrow":   {contentType: "application/vnd.apache.arrow.stream", columnar: beginArrow},
+	"parquet": {contentType: "application/vnd.apache.parquet", columnar: beginParquet},
 }
 
 // beginObjects writes each row as an object.
@@ -79,30 +85,17 @@ func beginArrays(columns []duck.Column) ([]byte, rowFunc) {
 func beginCSV(columns []duck.Column) ([]byte, rowFunc) {
 	var header, field []byte
 	for i, column := range columns {
-		header = appendField(separate(header, i), []byte(column.Name))
+		header = duck.AppendCSVField(separate(header, i), []byte(column.Name))
 	}
 	return append(header, '\n'), func(dst []byte, rows *duck.Rows) []byte {
 		for i := range columns {
 			if dst = separate(dst, i); !rows.IsNull(i) {
 				field = rows.AppendText(field[:0], i)
-				dst = appendField(dst, field)
+				dst = duck.AppendCSVField(dst, field)
 			}
 		}
 		return append(dst, '\n')
 	}
-}
-
-func appendField(dst, field []byte) []byte {
-	if len(field) > 0 && !bytes.ContainsAny(field, "\",\r\n") {
-		return append(dst, field...)
-	}
-	dst = append(dst, '"')
-	for piece := range bytes.SplitAfterSeq(field, []byte{'"'}) {
-		if dst = append(dst, piece...); bytes.HasSuffix(piece, []byte{'"'}) {
-			dst = append(dst, '"')
-		}
-	}
-	return append(dst, '"')
 }
 
 // separate appends the comma that comes before every item but the first.

@@ -52,8 +52,4 @@ func recorded(what string, handle handler) handler {
 	}
 }
 
-func (a *api) isAdministrator(r *http.Request) bool {
-	return anyUser(a, r) == nil && a.Guard.Allows(caller(r), acl.Alter, acl.TheCluster)
-}
-
 func caller(r *http.Request) auth.Identity { return auth.IdentityOf(r.Context()) }

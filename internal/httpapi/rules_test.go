@@ -55,8 +55,23 @@ var routeCases = []routeCase{
 
 	{pattern: "POST /v1/sql", body: "FROM pay", needs: read, without: 404, shows: column},
 	{pattern: "POST /v1/sql", body: "UPDATE pay SET salary = 2", needs: read + "," + alter},
+	{pattern: "POST /v1/sql", body: "INSERT INTO topics.pay (salary) VALUES (3)", needs: "Write Topic:pay"},
+	{pattern: "POST /v1/sql", body: "CREATE VIEW rich AS FROM pay", needs: read + ",Create Topic:rich"},
+	{pattern: "POST /v1/sql", body: "FROM rich", needs: read, without: 404, shows: column},
+	{pattern: "POST /v1/sql", body: "DROP VIEW rich", needs: "Alter Topic:rich"},
+	{pattern: "GET /v1/sql", query: "?q=FROM+pay", needs: read, without: 404, shows: column},
 	{pattern: "GET /v1/queries", needs: administer, shows: "queries"},
 	{pattern: "DELETE /v1/queries/{id}", needs: administer, with: 404},
+
+	{pattern: "POST /iceberg/v1/oauth/tokens", open: true, with: 400},
+	{pattern: "GET /iceberg/v1/config"},
+	{pattern: "GET /iceberg/v1/namespaces"},
+	{pattern: "GET /iceberg/v1/namespaces/{namespace}"},
+	{pattern: "GET /iceberg/v1/namespaces/{namespace}/tables", needs: read, without: 200, shows: "pay"},
+	{pattern: "GET /iceberg/v1/namespaces/{namespace}/tables/{name}", needs: read, without: 404, shows: column},
+	{pattern: "POST /iceberg/v1/namespaces/{namespace}/tables/{name}/metrics", with: 204},
+	{pattern: "GET /iceberg/v1/namespaces/{namespace}/views"},
+	{pattern: "GET /iceberg/v1/namespaces/{namespace}/views/{name}", with: 404},
 
 	{pattern: "GET /v1/tables", needs: describe, without: 200, shows: column},
 	{pattern: "GET /v1/tables/{name}", needs: describe, without: 404, shows: column},
@@ -116,7 +131,7 @@ func TestEveryRouteKeepsItsRule(t *testing.T) {
 	g.fill("pay", `{"salary":1}`)
 	var registered struct{ GUID string }
 	check.OK(t, json.Unmarshal([]byte(g.expect(g.as("root"), "POST /registry/subjects/pay-value/versions", paySchema, 200)), &registered))
-	names := strings.NewReplacer("{name}", "pay", "{name...}", "file", "{topic}", "pay", "{partition}", "0",
+	names := strings.NewReplacer("{name}", "pay", "{namespace}", "tables", "{name...}", "file", "{topic}", "pay", "{partition}", "0",
 		"{subject}", "pay-value", "{version}", "1", "{id}", "1", "{guid}", registered.GUID, "{$}", "")
 
 	// An ACL for everyone is not one for those who have not logged in.
@@ -125,7 +140,7 @@ func TestEveryRouteKeepsItsRule(t *testing.T) {
 	for i, c := range routeCases {
 		request := names.Replace(c.pattern) + c.query
 		if c.open {
-			g.expect(g.as(""), request, c.body, 200)
+			g.expect(g.as(""), request, c.body, cmp.Or(c.with, 200))
 		} else {
 			g.expect(g.as(""), request, c.body, 401)
 		}

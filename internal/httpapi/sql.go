@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/query/dml"
 )
 
 const (
@@ -26,12 +27,12 @@ const (
 	maxTrailerBytes = 2000
 )
 
-// sql serves POST /v1/sql.
+// sql serves /v1/sql. GET is for readers that take only a URL.
 func (a *api) sql(w http.ResponseWriter, r *http.Request) error {
 	name := cmp.Or(r.URL.Query().Get("format"), "jsonl")
 	format, ok := formats[name]
 	if !ok {
-		return refuse(http.StatusBadRequest, "unknown format %q; use jsonl, csv or rows", name)
+		return refuse(http.StatusBadRequest, "unknown format %q; use jsonl, csv, rows, arrow or parquet", name)
 	}
 	text, err := readQuery(w, r)
 	if err != nil {
@@ -45,9 +46,16 @@ func (a *api) sql(w http.ResponseWriter, r *http.Request) error {
 
 	out := newStream(result.Context(), w, format.contentType)
 	defer out.close()
-	err = sendRows(out, format, result)
+	if format.columnar != nil {
+		err = sendBatches(out, format, result)
+	} else {
+		err = sendRows(out, format, result)
+	}
 	if err == nil || !out.started {
 		return err
+	}
+	if format.columnar != nil {
+		panic(http.ErrAbortHandler) // their readers see no trailer, and would take part of the result for all of it
 	}
 	if out.err == nil {
 		_, err = a.tell(r, err)
@@ -60,6 +68,13 @@ func (a *api) sql(w http.ResponseWriter, r *http.Request) error {
 }
 
 func readQuery(w http.ResponseWriter, r *http.Request) (string, error) {
+	if r.Method != http.MethodPost {
+		text := r.URL.Query().Get("q")
+		if dml.VerbOf(text) != dml.Select { // any web page can make a browser send a GET
+			return "", refuse(http.StatusBadRequest, "GET takes only a query; POST a statement that changes something")
+		}
+		return text, nil
+	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // a writer without deadlines has no socket to stall
 	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxQueryBytes))

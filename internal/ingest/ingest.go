@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/batch"
+	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -33,6 +35,8 @@ type Ingest struct {
 	Files     *files.Manager
 	Throttle  Throttle  // optional
 	Inspector Inspector // optional
+
+	turn atomic.Uint32 // spreads the messages that have no key
 }
 
 // Stream is one producer's appends, in order. It is for one goroutine at a time.
@@ -57,11 +61,12 @@ func (s *Stream) Err() error { return s.appends.Err() }
 // those that pass. It takes over the frame, and returns once the producer may
 // send more. A topic that keeps append times gives its batches the time now.
 func (s *Stream) Submit(ctx context.Context, frame *log.Frame, writes []log.Write, now time.Time) *log.Append {
-	type share struct {
-		topic *topic.Topic
-		bytes int
-	}
-	var shares []share
+	s.admit(ctx, frame, writes, now)
+	return s.submit(ctx, frame, writes, nil)
+}
+
+// admit gives an error to each write that breaks a rule.
+func (s *Stream) admit(ctx context.Context, frame *log.Frame, writes []log.Write, now time.Time) {
 	var rebuilt int
 	for i := range writes {
 		w := &writes[i]
@@ -71,6 +76,17 @@ func (s *Stream) Submit(ctx context.Context, frame *log.Frame, writes []log.Writ
 		if w.Err == nil {
 			w.Err = s.recompress(frame, w, &rebuilt)
 		}
+	}
+}
+
+func (s *Stream) submit(ctx context.Context, frame *log.Frame, writes []log.Write, carried *catalog.Batch) *log.Append {
+	type share struct {
+		topic *topic.Topic
+		bytes int
+	}
+	var shares []share
+	for i := range writes {
+		w := &writes[i]
 		if w.Err != nil {
 			continue
 		}
@@ -79,7 +95,7 @@ func (s *Stream) Submit(ctx context.Context, frame *log.Frame, writes []log.Writ
 		}
 		shares[len(shares)-1].bytes += len(w.Batch)
 	}
-	submitted := s.appends.Submit(frame, writes)
+	submitted := s.appends.SubmitCarrying(frame, writes, carried)
 	// Waiting only now leaves the frame's memory to other topics' producers.
 	if throttle := s.ingest.Throttle; throttle != nil {
 		for _, each := range shares {

@@ -19,6 +19,10 @@ func (e *Engine) mayRead(ctx context.Context, topic string) bool {
 	return e.config.Guard == nil || e.config.Guard.Allows(auth.IdentityOf(ctx), acl.Read, topicResource(topic))
 }
 
+func (e *Engine) mayDescribe(ctx context.Context, topic string) bool {
+	return e.config.Guard == nil || e.config.Guard.Allows(auth.IdentityOf(ctx), acl.Describe, topicResource(topic))
+}
+
 // require returns why the author may not do something to a topic or its tables, which the audit log is told.
 func (e *Engine) require(ctx context.Context, op acl.Operation, topic string) error {
 	if e.config.Guard == nil {

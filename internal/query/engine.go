@@ -1,4 +1,5 @@
-// Package query answers SQL over topics and their tables, and changes tables' rows.
+// Package query answers SQL over topics and their tables, changes tables' rows,
+// appends to topics, and keeps saved views, each at the catalog key v/NAME.
 //
 // A query is parsed and checked against allow-lists before anything runs. The
 // topics and tables that it names are then captured from one catalog snapshot,
@@ -25,7 +26,9 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/duck"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/query/dml"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -52,6 +55,7 @@ type Config struct {
 	Topics  *topic.Registry
 	Log     *log.Log
 	Tables  *table.Tables
+	Ingest  *ingest.Ingest
 	// Guard, unless nil, decides what each statement may name.
 	Guard *auth.Guard
 	// MemoryBytes limits each query. Zero means DefaultMemoryBytes.
@@ -118,15 +122,50 @@ func (e *Engine) Close() {
 	e.active.Wait()
 }
 
-// Query starts one statement, for the identity in ctx. Ending ctx cancels it. The caller closes the result.
+// Statement is SQL and what goes with it.
+type Statement struct {
+	SQL  string
+	Args []Value
+	// Outbox, unless nil, takes the messages of an INSERT, which then appends nothing.
+	Outbox *Outbox
+	// Scope, unless nil, is all that the statement can name.
+	Scope *Scope
+}
+
+// Query is Run for SQL alone.
 func (e *Engine) Query(ctx context.Context, sql string) (*Result, error) {
+	return e.Run(ctx, Statement{SQL: sql})
+}
+
+// Run starts one statement, for the identity in ctx. Ending ctx cancels it. The caller closes the result.
+func (e *Engine) Run(ctx context.Context, s Statement) (*Result, error) {
+	return e.begin(ctx, s, (*plan).run)
+}
+
+// Exec is Run for a statement that is not a query. It returns how many rows that changed or appended.
+func (e *Engine) Exec(ctx context.Context, s Statement) (int64, error) {
+	if dml.VerbOf(s.SQL) == dml.Insert && len(s.Args) > 0 {
+		if count, done, err := e.insertArguments(ctx, s); done || err != nil {
+			return count, err
+		}
+	}
+	r, err := e.Run(ctx, s)
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	return r.plan.changed, nil
+}
+
+// begin waits for a turn, and gives work a plan with a session of its own.
+func (e *Engine) begin(ctx context.Context, s Statement, work func(*plan) error) (*Result, error) {
 	if err := e.admit(); err != nil {
 		return nil, err
 	}
 	r := &Result{engine: e}
 	r.onClose(e.dismiss)
-	r.limit(e.roster.enter(ctx, r, sql))
-	if err := r.start(sql); err != nil {
+	r.limit(e.roster.enter(ctx, r, s.SQL))
+	if err := r.start(s, work); err != nil {
 		err = r.explain(err)
 		r.Close()
 		return nil, err

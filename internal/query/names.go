@@ -3,12 +3,10 @@ package query
 import (
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/duck"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -19,15 +17,16 @@ const (
 	topicsSchema = "topics"
 )
 
-// relation is a table or a topic, by its exact name.
+// relation is a table, a view or a topic, by its exact name.
 type relation struct{ schema, name string }
 
 // directory is everything that a query can name.
 type directory struct {
 	topics map[string]*topic.Topic
 	tables map[string]*topic.Topic // the topic of each
-	all    []relation              // the tables and then the topics, by name
-	hidden map[relation]string     // the topic of each that the author may not read
+	views  map[string]*savedView
+	all    []relation          // the tables, the views and then the topics, by name
+	hidden map[relation]string // the topic of each that the author may not read
 }
 
 // directory reads the names afresh, so that a topic just made through another broker is found.
@@ -39,7 +38,7 @@ func (e *Engine) directory(ctx context.Context) (*directory, error) {
 	if err := e.config.Topics.Refresh(ctx); err != nil {
 		return nil, fmt.Errorf("list the topics: %w", err)
 	}
-	d := &directory{topics: map[string]*topic.Topic{}, tables: map[string]*topic.Topic{}, hidden: map[relation]string{}}
+	d := &directory{topics: map[string]*topic.Topic{}, tables: map[string]*topic.Topic{}, views: map[string]*savedView{}, hidden: map[relation]string{}}
 	var topics []*topic.Topic
 	byID := map[topic.ID]*topic.Topic{}
 	for _, t := range e.config.Topics.All() {
@@ -58,10 +57,21 @@ func (e *Engine) directory(ctx context.Context) (*directory, error) {
 			d.tables[entry.Name], d.all = source, append(d.all, relation{tablesSchema, entry.Name})
 		}
 	}
+	if err := e.addViews(ctx, d); err != nil {
+		return nil, err
+	}
 	for _, t := range topics {
 		d.all = append(d.all, relation{topicsSchema, t.Name})
 	}
 	return d, nil
+}
+
+// viewOf returns nil for a table or a topic.
+func (d *directory) viewOf(r relation) *savedView {
+	if r.schema != tablesSchema {
+		return nil
+	}
+	return d.views[r.name]
 }
 
 // topicOf returns the name of the topic that a relation is, or is a table of.
@@ -113,7 +123,7 @@ func (d *directory) unknown(schema, name string) error {
 	if topics := d.candidates(topicsSchema, name); len(topics) == 1 {
 		var others []string
 		for _, r := range d.all {
-			if r.schema == tablesSchema && d.topicOf(r) == topics[0] {
+			if r.schema == tablesSchema && d.viewOf(r) == nil && d.topicOf(r) == topics[0] {
 				others = append(others, r.name)
 			}
 		}
@@ -141,34 +151,6 @@ func (d *directory) listing() string {
 	}
 	return fmt.Sprintf("SELECT unnest([%s]::VARCHAR[]) AS schema, unnest([%s]::VARCHAR[]) AS name",
 		strings.Join(schemas, ", "), strings.Join(names, ", "))
-}
-
-// outlines returns a view with columns and no rows for each table and topic
-// whose name is still free.
-func (e *Engine) outlines(ctx context.Context, d *directory, placed placement) ([]duck.View, error) {
-	var tables []table.Info
-	err := e.config.Catalog.View(ctx, func(reader catalog.Reader) (err error) {
-		tables, err = table.List(ctx, reader)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	var views []duck.View
-	for _, info := range tables {
-		if source := d.tables[info.Name]; source == nil || source.Name != info.Topic {
-			continue
-		}
-		view := duck.View{Schema: tablesSchema, Name: info.Name}
-		for _, column := range info.Schema.Columns() {
-			view.Outline = append(view.Outline, duck.Column{Name: column.Name, Type: column.Type.String()})
-		}
-		views = append(views, view)
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.topics)) {
-		views = append(views, duck.View{Schema: topicsSchema, Name: name, Columns: topicColumns})
-	}
-	return slices.DeleteFunc(views, func(v duck.View) bool { return placed.place(relation{v.Schema, v.Name}) != v.Schema }), nil
 }
 
 var bareName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -3,6 +3,8 @@ package query
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/duck"
@@ -17,12 +19,21 @@ type plan struct {
 	engine  *Engine
 	ctx     context.Context
 	session *duck.Session
+	Statement
+	describing bool // so that no rows are needed, and nothing is to be changed
 
 	names    *directory
 	placed   placement
 	inputs   map[relation]*input
 	changing relation // the table that the statement changes, if any
+	changed  int64
+	lists    bool // whether the statement asks which tables there are
+
+	expanding []string    // the views whose queries are being checked, outermost first
+	saved     []duck.View // those that have been, each after any that it names
+
 	views    []duck.View
+	rows     *duck.Rows
 	snapshot *table.Snapshot // nil if the statement reads no table or topic
 }
 
@@ -32,7 +43,7 @@ func (p *plan) release() {
 	}
 }
 
-// input is a table or a topic that a statement reads.
+// input is a relation that a statement reads.
 type input struct {
 	viewSchema string
 	mentions   []mention
@@ -56,18 +67,42 @@ func (p placement) place(r relation) string {
 	return r.schema
 }
 
-// prepare confines the session, and returns the query whose rows answer sql.
-// The caller releases the plan even after an error.
+// run starts the statement's rows.
+func (p *plan) run() error {
+	sql, err := substitute(p.SQL, p.Args)
+	if err == nil {
+		sql, err = p.prepare(sql)
+	}
+	if err == nil {
+		p.rows, err = p.session.Query(sql)
+	}
+	return err
+}
+
+// prepare confines the session, and returns the query whose rows answer sql. Unless it is
+// describing, it carries out any other statement. The caller releases the plan even after an error.
 func (p *plan) prepare(sql string) (_ string, err error) {
+	if p.Scope != nil {
+		return p.within(sql)
+	}
 	p.placed, p.inputs = placement{}, map[relation]*input{}
 	if p.names, err = p.engine.directory(p.ctx); err != nil {
 		return "", err
 	}
-	if change, err := dml.Parse(sql); err != nil {
-		return "", refuse(ErrInvalid, "Parser Error: %v", err)
-	} else if change != nil {
-		return p.change(change)
+	switch dml.VerbOf(sql) {
+	case dml.Select:
+		return p.read(sql)
+	case dml.Insert:
+		return p.insert(sql)
+	case dml.CreateView, dml.DropView:
+		return p.changeView(sql)
+	default:
+		return p.change(sql)
 	}
+}
+
+// read is prepare for a query.
+func (p *plan) read(sql string) (string, error) {
 	stmt, lists, err := p.check(sql)
 	if err != nil {
 		return "", err
@@ -75,8 +110,18 @@ func (p *plan) prepare(sql string) (_ string, err error) {
 	if from := stmt.root.child("from_table"); from.kind() == "SHOW_REF" && from.text("table_name") == showTables {
 		stmt.sql, lists = p.names.listing(), false
 	}
-	return stmt.explain + stmt.sql, p.confine(lists)
+	p.lists = p.lists || lists
+	return stmt.explain + stmt.sql, p.confine()
 }
+
+// report notes how many rows a statement has changed or appended, and returns the query that says so.
+func (p *plan) report(rows int64) string {
+	p.changed = rows
+	return Report(rows)
+}
+
+// Report returns the query whose one row is the result of a statement that is not a query.
+func Report(rows int64) string { return fmt.Sprintf("SELECT %d::BIGINT AS changed", rows) }
 
 // check returns a query if it is allowed, having noted what it reads.
 func (p *plan) check(sql string) (_ *statement, lists bool, _ error) {
@@ -101,9 +146,13 @@ func (p *plan) bind(stmt *statement, references []reference) (err error) {
 			return err
 		}
 		in := p.inputs[r]
+		if v := p.names.viewOf(r); v != nil && slices.ContainsFunc(p.expanding, func(name string) bool { return fold(name) == fold(v.Name) }) {
+			return refuse(ErrInvalid, "view %s would read itself", sqlName(v.Name))
+		}
 		if in == nil {
-			in = &input{viewSchema: p.placed.place(r)}
-			p.inputs[r] = in
+			if in, err = p.addInput(r); err != nil {
+				return err
+			}
 		}
 		if in.mentions = append(in.mentions, mention{stmt, ref}); in.viewSchema != r.schema {
 			ref.table["schema_name"], moved = in.viewSchema, true
@@ -115,34 +164,47 @@ func (p *plan) bind(stmt *statement, references []reference) (err error) {
 	return err
 }
 
-// confine gives the session a view of each input, and if lists is set an outline of all else.
-func (p *plan) confine(lists bool) (err error) {
-	if p.views, err = p.capture(); err == nil && lists {
+func (p *plan) addInput(r relation) (*input, error) {
+	in := &input{viewSchema: p.placed.place(r)}
+	p.inputs[r] = in
+	if v := p.names.viewOf(r); v != nil {
+		return in, p.expand(v, in)
+	}
+	return in, nil
+}
+
+// confine gives the session a view of each input, and if the statement lists them an outline of all else.
+func (p *plan) confine() (err error) {
+	if p.views, err = p.capture(); err == nil && p.lists {
 		var outlines []duck.View
-		outlines, err = p.engine.outlines(p.ctx, p.names, p.placed)
+		outlines, err = p.outlines()
 		p.views = append(p.views, outlines...)
 	}
 	if err != nil {
 		return err
 	}
-	return p.session.Confine(tablesSchema, p.views)
+	return p.session.Confine(tablesSchema, slices.Concat(p.views, p.saved))
 }
 
-// capture returns a view of each input, all as of one moment.
+// capture returns a view of each table and topic among the inputs, all as of one moment.
 func (p *plan) capture() (all []duck.View, err error) {
-	if len(p.inputs) == 0 {
+	inputs := maps.Clone(p.inputs)
+	maps.DeleteFunc(inputs, func(r relation, _ *input) bool { return p.names.viewOf(r) != nil })
+	if len(inputs) == 0 {
 		return nil, nil
 	}
 	var requests []table.Request
 	windows, views := map[relation][]window{}, map[relation]duck.View{}
-	for r, in := range p.inputs {
+	for r, in := range inputs {
 		if r.schema == tablesSchema {
 			requests = append(requests, table.Request{Name: r.name, Filter: p.filter(in), FilesOnly: r == p.changing})
 			continue
 		}
 		windows[r] = nil
 		for _, m := range in.mentions {
-			windows[r] = append(windows[r], prune(p.session, m.stmt, m.reference)...)
+			if !p.describing {
+				windows[r] = append(windows[r], prune(p.session, m.stmt, m.reference)...)
+			}
 		}
 	}
 	p.snapshot, err = p.engine.config.Tables.Snapshot(p.ctx, requests, func(reader catalog.Reader) (err error) {
@@ -162,7 +224,7 @@ func (p *plan) capture() (all []duck.View, err error) {
 			views[relation{tablesSchema, name}] = source.View
 		}
 	}
-	for r, in := range p.inputs {
+	for r, in := range inputs {
 		view, ok := views[r]
 		if !ok {
 			return nil, refuse(ErrUnknownTable, "table %s has just been dropped", sqlName(r.name))
@@ -176,6 +238,9 @@ func (p *plan) capture() (all []duck.View, err error) {
 // filter wants the files of a table that any mention of it needs.
 func (p *plan) filter(in *input) func([]column.Column) filter.Filter {
 	return func(columns []column.Column) filter.Filter {
+		if p.describing {
+			return filter.Or()
+		}
 		each := make([]filter.Filter, len(in.mentions))
 		for i, m := range in.mentions {
 			each[i] = filterFiles(p.session, m, columns)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/table/raw"
 )
 
 // pruner finds which records a WHERE clause could accept. DuckDB still applies
@@ -114,7 +115,7 @@ func (p *pruner) operands(column node, expressions []any) (int, []span) {
 	values := make([]span, len(expressions))
 	for i, expression := range expressions {
 		var ok bool
-		if values[i], ok = p.constants.value(asNode(expression), index == timestampColumn); !ok {
+		if values[i], ok = p.constants.value(asNode(expression), index == raw.Timestamp); !ok {
 			return 0, nil
 		}
 	}
@@ -134,7 +135,7 @@ func (p *pruner) columnName(expression node) (string, bool) {
 }
 
 // boundingColumns names the dimensions of a window.
-var boundingColumns = []string{partitionColumn: "_partition", offsetColumn: "_offset", timestampColumn: "_timestamp"}
+var boundingColumns = []string{raw.Partition: "_partition", raw.Offset: "_offset", raw.Timestamp: "_timestamp"}
 
 // columnNames returns the folded parts of a column's name, or none if expression is not one.
 func columnNames(expression node) []string {

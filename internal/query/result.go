@@ -15,6 +15,7 @@ type Result struct {
 	*duck.Rows
 
 	engine   *Engine
+	plan     *plan
 	listed   *Running
 	ctx      context.Context
 	limits   duck.Limits
@@ -54,7 +55,7 @@ func (r *Result) limit(ctx context.Context) {
 	})
 }
 
-func (r *Result) start(sql string) error {
+func (r *Result) start(s Statement, work func(*plan) error) error {
 	e := r.engine
 	select {
 	case e.running <- struct{}{}:
@@ -64,7 +65,8 @@ func (r *Result) start(sql string) error {
 		return r.ctx.Err()
 	}
 	// The session's scans read the snapshot, so the session must end first.
-	p := &plan{engine: e, ctx: r.ctx}
+	p := &plan{engine: e, ctx: r.ctx, Statement: s}
+	r.plan = p
 	r.onClose(p.release)
 	r.limits = e.sessionLimits()
 	session, err := duck.Open(r.ctx, r.limits)
@@ -73,14 +75,11 @@ func (r *Result) start(sql string) error {
 	}
 	r.onClose(session.Close)
 	p.session = session
-	if sql, err = p.prepare(sql); err != nil {
-		return err
+	if err = work(p); err == nil && p.rows != nil {
+		r.Rows = p.rows
+		r.onClose(r.Rows.Close)
 	}
-	if r.Rows, err = session.Query(sql); err != nil {
-		return err
-	}
-	r.onClose(r.Rows.Close)
-	return nil
+	return err
 }
 
 // explain turns a failure into the error that the query's author should see.

@@ -9,6 +9,7 @@ import (
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/duck"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/table/raw"
 )
 
 func TestTopicColumns(t *testing.T) {
@@ -67,7 +68,7 @@ func (f *fixture) viewOf(sql string) duck.View {
 func (f *fixture) planned(sql string) (records int64) {
 	f.t.Helper()
 	for _, part := range f.viewOf(sql).Parts {
-		for rows, err := range part(f.t.Context(), []int{offsetColumn}) {
+		for rows, err := range part(f.t.Context(), []int{raw.Offset}) {
 			if err != nil {
 				f.t.Fatal(err)
 			}

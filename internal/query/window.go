@@ -1,6 +1,10 @@
 package query
 
-import "math"
+import (
+	"math"
+
+	"github.com/penstock-io/penstock/internal/table/raw"
+)
 
 // span is the whole numbers from low to high, both included.
 type span struct{ low, high int64 }
@@ -67,7 +71,7 @@ func both(a, b []window) []window {
 func inPartition(windows []window, partition int32) window {
 	hull := nothing
 	for _, w := range windows {
-		if !w.empty() && w[partitionColumn].contains(int64(partition)) {
+		if !w.empty() && w[raw.Partition].contains(int64(partition)) {
 			hull = hull.cover(w)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/group/classic"
 	"github.com/penstock-io/penstock/internal/group/consumer"
+	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -33,12 +34,14 @@ type Config struct {
 
 	EncryptionKeyFile string // empty for no encryption at rest
 
-	// Each of these two addresses may be followed by a Listener's options.
+	// Each of these four addresses may be followed by a Listener's options.
 	KafkaAddr string
 	HTTPAddr  string
-	Advertise string     // HOST:PORT for Kafka clients; KafkaAddr when empty
-	Listeners []Listener // besides that one
-	Rack      string
+	// Each of these two may be Off. When empty it is its default, if nothing else has that port.
+	FlightAddr, PostgresAddr string
+	Advertise                string     // HOST:PORT for Kafka clients; KafkaAddr when empty
+	Listeners                []Listener // besides that one
+	Rack                     string
 
 	Security Security
 
@@ -48,6 +51,7 @@ type Config struct {
 	CacheBytes       int64 // for copies of table files from S3; zero for half of the free disk, or with encryption 1 GiB of memory
 	QueryTimeout     time.Duration
 	FlushInterval    time.Duration
+	SnapshotLife     time.Duration
 
 	AutoCreateTopics  bool
 	DefaultPartitions int32
@@ -73,6 +77,7 @@ func DefaultConfig() Config {
 		QueryMemoryBytes:  query.DefaultMemoryBytes,
 		QueryTimeout:      query.DefaultTimeout,
 		FlushInterval:     log.DefaultFlushInterval,
+		SnapshotLife:      iceberg.DefaultSnapshotLife,
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
 		GroupInitialDelay: 3 * time.Second,
@@ -101,6 +106,8 @@ func (c Config) validate() error {
 		return errors.New("--group-min-session-timeout must be more than zero, and at most --group-max-session-timeout")
 	case c.FlushInterval <= 0:
 		return errors.New("--flush-interval must be more than zero")
+	case c.SnapshotLife < time.Second:
+		return errors.New("--snapshot-life must be at least a second")
 	case c.shared() && c.StoreURL == "":
 		return errors.New("--catalog needs --store: an s3:// URL, or a directory that every broker has mounted")
 	}

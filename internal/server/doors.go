@@ -12,6 +12,7 @@ import (
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/httpapi"
+	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/kafka"
 	"github.com/penstock-io/penstock/internal/txn"
 )
@@ -51,9 +52,13 @@ func (s *Server) serveHTTP(context.Context) error {
 	backups := backup.NewSource(backup.SourceConfig{
 		Catalog: s.catalog, Store: s.store, Files: s.files, TempDir: s.config.DataDir, Version: s.config.Version,
 	})
+	publisher := iceberg.Open(iceberg.Config{
+		Catalog: s.catalog, Store: s.store, Files: s.files, Tables: s.tables, Logger: logger, Leads: s.cluster.Leads, SnapshotLife: s.config.SnapshotLife,
+	})
+	s.callOnStop(publisher.Close)
 	door := httpapi.NewServer(httpapi.Config{
 		Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
-		Files: s.files, Backups: backups, Ingest: s.ingest, Registry: s.registryDoor,
+		Files: s.files, Backups: backups, Ingest: s.ingest, Registry: s.registryDoor, Iceberg: publisher,
 		Guard: s.guard, Certified: s.certs.Identity, Hosts: s.httpHosts(),
 	})
 	socket := s.httpListener.socket

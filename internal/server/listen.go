@@ -19,6 +19,8 @@ import (
 
 var listenerName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 
+var errInUse = errors.New("already in use")
+
 // Listener is a port for the clients of one network.
 type Listener struct {
 	Name      string // the same on every broker; empty for those that --kafka and --http give
@@ -134,7 +136,7 @@ func (l Listener) open(flag string, c Security, among *crowd) (openListener, err
 func listen(flag string, addr *net.TCPAddr) (*net.TCPListener, error) {
 	listener, err := net.ListenTCP("tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use; stop what listens there, or choose another address with --%s", addr, flag)
+		return nil, fmt.Errorf("%s is %w; stop what listens there, or choose another address with --%s", addr, errInUse, flag)
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		return nil, fmt.Errorf("cannot listen on --%s %s: %w", flag, addr, failure.Err)

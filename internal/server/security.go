@@ -35,7 +35,7 @@ type Security struct {
 
 	HTTPHosts []string // names that HTTP answers to, besides those in the broker's addresses
 
-	// These bound Kafka's connections, and HTTP's separately.
+	// These bound the connections of each protocol.
 	MaxConnections, MaxConnectionsPerHost int
 }
 
@@ -75,7 +75,10 @@ func (c Security) superUsers() (all []acl.Principal) {
 
 // warnOfExposure names each listener that other machines can reach without TLS, or without logging in.
 func (s *Server) warnOfExposure() {
-	for _, l := range append(slices.Clip(s.kafkaListeners), s.httpListener) {
+	for _, l := range append(slices.Clip(s.kafkaListeners), s.httpListener, s.flightListener, s.postgresListener) {
+		if l.socket == nil {
+			continue
+		}
 		if risk := l.risk(l.socket.Addr().(*net.TCPAddr).IP, s.config.Security); risk != "" {
 			s.config.Logger.Warn(risk, "address", l.Addr)
 		}

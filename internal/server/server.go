@@ -41,10 +41,11 @@ const (
 
 // Server is a running broker.
 type Server struct {
-	config         Config
-	kafkaListeners []openListener // the one without a name first
-	httpListener   openListener
-	self           cluster.Broker
+	config                           Config
+	kafkaListeners                   []openListener // the one without a name first
+	httpListener                     openListener
+	flightListener, postgresListener openListener // without a socket when they are off
+	self                             cluster.Broker
 
 	catalog catalog.Catalog
 	store   store.Store
@@ -76,7 +77,8 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	s := &Server{config: c}
 	for _, step := range []func(context.Context) error{
-		s.claim, s.openGround, s.openGuard, s.openCerts, s.join, s.openLog, s.openRegistry, s.openTables, s.serveKafka, s.serveHTTP, s.takePart,
+		s.claim, s.openGround, s.openGuard, s.openCerts, s.join, s.openLog, s.openRegistry, s.openTables, s.serveKafka, s.serveHTTP,
+		s.serveEngines, s.takePart,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, s.Close(ctx))
@@ -151,6 +153,12 @@ func (s *Server) claim(context.Context) (err error) {
 		return err
 	}
 	s.closeOnStop(s.httpListener.socket)
+	if s.flightListener, err = s.claimSpare("flight", s.config.FlightAddr, DefaultFlightAddr); err != nil {
+		return err
+	}
+	if s.postgresListener, err = s.claimSpare("pg", s.config.PostgresAddr, DefaultPostgresAddr); err != nil {
+		return err
+	}
 	s.warnOfExposure()
 	if s.self, err = s.describeSelf(); err != nil {
 		return err
@@ -232,7 +240,7 @@ func (s *Server) openTables(context.Context) (err error) {
 	s.callOnStop(s.tables.Close)
 	s.ingest = &ingest.Ingest{Log: s.log, Files: s.files, Throttle: s.tables, Inspector: s.tables}
 	s.queries, err = query.Open(query.Config{
-		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Tables: s.tables, Guard: s.guard, Logger: c.Logger,
+		Catalog: s.catalog, Files: s.files, Topics: s.topics, Log: s.log, Tables: s.tables, Ingest: s.ingest, Guard: s.guard, Logger: c.Logger,
 		MemoryBytes: c.QueryMemoryBytes, Timeout: c.QueryTimeout, SpillDir: s.spillDir(),
 	})
 	if err == nil {

@@ -39,7 +39,7 @@ func (c *chunk) messages(ctx context.Context) iter.Seq2[*column.Message, error] 
 	return func(yield func(*column.Message, error) bool) {
 		var usedBytes int64
 		for i := range c.ranges {
-			for m, err := range messages(ctx, c.slices[i:i+1]) {
+			for m, err := range Messages(ctx, c.slices[i:i+1]) {
 				if err == nil && usedBytes >= c.inputBytes {
 					c.ranges[i].To, c.ranges = log.Offset(m.Offset), c.ranges[:i+1]
 					return
@@ -82,6 +82,9 @@ func (c *chunk) infer(ctx context.Context) error {
 
 func (c *chunk) encode(ctx context.Context) error {
 	c.edit = c.keeper.tables.newEdit(c.state, c.Definition)
+	if isCopy(c.state.Name) {
+		return c.edit.Add(ctx, copyRows(c.messages(ctx)))
+	}
 	if !c.Latest {
 		return c.edit.Add(ctx, c.format.Batches(ctx, c.Schema, c.edit.Columns, c.messages(ctx)))
 	}
@@ -111,7 +114,7 @@ func gather(ctx context.Context, changes *latest.Changes, rows order.Rows, overt
 		}
 		changes.Add(batch)
 	}
-	for m, err := range messages(ctx, overtaking) {
+	for m, err := range Messages(ctx, overtaking) {
 		if err != nil {
 			return err
 		}

@@ -113,7 +113,7 @@ func (k *keeper) newCheckers(ctx context.Context) (*checkers, error) {
 		return c, nil
 	}
 	inferrer := format.NewInferrer(schema)
-	for m, err := range messages(ctx, v.unchecked) {
+	for m, err := range Messages(ctx, v.unchecked) {
 		if err == nil {
 			err = inferrer.ObserveMessage(ctx, m)
 		}

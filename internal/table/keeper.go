@@ -25,6 +25,7 @@ type keeper struct {
 	throttle throttle
 	settled  settledMark
 	gate     gate
+	trimmed  trimMark
 
 	behind    atomic.Bool // the tail is due to be written out
 	untidy    atomic.Bool // there may be files to merge or rewrite

@@ -93,6 +93,9 @@ func (t *Tables) followTopic(ctx context.Context, r catalog.Reader, before, afte
 	if after == nil {
 		return s.dropAll(ctx, before.ID)
 	}
+	if err := s.followCopy(ctx, before, after); err != nil {
+		return err
+	}
 	if formatOf(before) == formatOf(after) {
 		return nil
 	}

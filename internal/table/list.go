@@ -44,7 +44,7 @@ type Entry struct {
 	Topic topic.ID
 }
 
-// Entries returns every table, in order of name.
+// Entries returns every table, in order of name, but for the copies of topics.
 func Entries(ctx context.Context, r catalog.Reader) ([]Entry, error) {
 	records, err := r.Scan(ctx, catalog.Prefix(membersPrefix))
 	var entries []Entry
@@ -54,7 +54,9 @@ func Entries(ctx context.Context, r catalog.Reader) ([]Entry, error) {
 			return nil, err
 		}
 		for name := range record.Tables {
-			entries = append(entries, Entry{name, record.Topic})
+			if !isCopy(name) {
+				entries = append(entries, Entry{name, record.Topic})
+			}
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
@@ -63,6 +65,9 @@ func Entries(ctx context.Context, r catalog.Reader) ([]Entry, error) {
 
 // TopicOf returns the topic that a table expands.
 func (t *Tables) TopicOf(ctx context.Context, name string) (*topic.Topic, error) {
+	if isCopy(name) {
+		return nil, unknown(name)
+	}
 	s, err := readState(ctx, t.Catalog, name)
 	if err != nil {
 		return nil, err
@@ -150,6 +155,21 @@ func (t *Tables) Describe(ctx context.Context, name string) (Info, error) {
 	return info, ctx.Err()
 }
 
+// Settle writes out a short tail that needs a new or wider column, so that List has it.
+// A table that cannot be written out stays as it is.
+func (t *Tables) Settle(ctx context.Context, name string) {
+	defer t.Files.Pin()()
+	v, err := t.viewOne(ctx, name)
+	if err != nil || v.state.Paused {
+		return
+	}
+	if _, bytes := v.tail.size(); bytes <= t.TailBytes {
+		if settled, err := v.isSettled(ctx); err == nil && !settled {
+			_ = v.writeOut(ctx) // its keeper reports a failure
+		}
+	}
+}
+
 func (t *Tables) look(ctx context.Context, name string) (v *view, info Info, err error) {
 	err = t.Catalog.View(ctx, func(r catalog.Reader) (err error) {
 		if v, err = t.view(ctx, r, Request{Name: name}); err == nil {
@@ -162,7 +182,7 @@ func (t *Tables) look(ctx context.Context, name string) (v *view, info Info, err
 
 func (v *view) tailMisfits(ctx context.Context) (count int64, _ error) {
 	reasons := v.shape.Columns[len(v.shape.Columns)-1:]
-	for rows, err := range v.format.Batches(ctx, v.Schema, reasons, messages(ctx, v.slices)) {
+	for rows, err := range v.format.Batches(ctx, v.Schema, reasons, Messages(ctx, v.slices)) {
 		if err != nil {
 			return 0, err
 		}

@@ -201,6 +201,15 @@ type Contents struct {
 // ID identifies the table for good. One that is rebuilt, or made under a dropped one's name, has another.
 func (c Contents) ID() string { return string(c.state.ID) }
 
+// Paused reports whether the table writes nothing out.
+func (c Contents) Paused() bool { return c.state.Paused }
+
+// Topic returns the topic that the table expands.
+func (c Contents) Topic() topic.ID { return c.state.Topic }
+
+// IsCopy reports whether the table is a topic's copy.
+func (c Contents) IsCopy() bool { return isCopy(c.state.Name) }
+
 // ReadContents reads a table from a snapshot. Its files stay for as long as a pin taken before that.
 func ReadContents(ctx context.Context, r catalog.Reader, name string) (c Contents, err error) {
 	if c.state, c.Definition, err = readTable(ctx, r, name); err == nil {

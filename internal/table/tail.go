@@ -125,8 +125,8 @@ func (t tail) split(bytes int64) (ranges []log.Range) {
 	return ranges
 }
 
-// messages yields the records of slices, each valid until the next.
-func messages(ctx context.Context, slices []*log.Slice) iter.Seq2[*column.Message, error] {
+// Messages yields the records of slices, each valid until the next.
+func Messages(ctx context.Context, slices []*log.Slice) iter.Seq2[*column.Message, error] {
 	return func(yield func(*column.Message, error) bool) {
 		var m column.Message
 		for _, slice := range slices {

@@ -51,7 +51,7 @@ func (t *Tables) Flush(ctx context.Context, name string) error {
 	if err := t.keeper(name).flush(ctx, ""); err != nil {
 		return err
 	}
-	return t.repeat(ctx, name, refresh)
+	return t.repeat(ctx, name, refresh, trimCopy)
 }
 
 // Tidy does now, and to the end, what upkeep would do for a quiet table.
@@ -88,7 +88,7 @@ func (t *Tables) chores(quiet bool, now time.Time) []chore {
 		return []chore{dropExpired(now)}
 	}
 	limit := min(maxMergeBytes, t.Files.LoanBytes(), t.Files.SpareBytes()/2)
-	return []chore{dropExpired(now), trimExpired(now), refresh, merge(data.Policy{FileBytes: t.FileBytes, LimitBytes: limit, Quiet: quiet})}
+	return []chore{dropExpired(now), trimExpired(now), trimCopy, refresh, merge(data.Policy{FileBytes: t.FileBytes, LimitBytes: limit, Quiet: quiet})}
 }
 
 func (t *Tables) doFirst(ctx context.Context, name string, chores []chore) (did bool, err error) {

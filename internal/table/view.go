@@ -83,7 +83,7 @@ func (v *view) tailIsReadable(ctx context.Context) (bool, error) {
 		return settled, err
 	}
 	v.changes = new(latest.Changes)
-	rows := v.format.Batches(ctx, v.Schema, latest.With(v.shape.Columns[:data.LogColumns]), messages(ctx, v.slices))
+	rows := v.format.Batches(ctx, v.Schema, latest.With(v.shape.Columns[:data.LogColumns]), Messages(ctx, v.slices))
 	err := gather(ctx, v.changes, rows, v.overtaking)
 	// Only a write-out looks up the values that placeholders stand for.
 	return !v.changes.HasPlaceholders(), err
@@ -95,7 +95,7 @@ func (v *view) isSettled(ctx context.Context) (bool, error) {
 		return !v.tooLong, nil
 	}
 	inferrer := v.format.NewInferrer(v.Schema)
-	for m, err := range messages(ctx, v.unchecked) {
+	for m, err := range Messages(ctx, v.unchecked) {
 		if err == nil {
 			err = inferrer.ObserveMessage(ctx, m)
 		}
@@ -184,7 +184,7 @@ func (v *view) part(slices []*log.Slice) duck.Part {
 		for i, index := range indexes {
 			columns[i] = v.shape.Columns[index]
 		}
-		return v.format.Batches(ctx, v.Schema, columns, v.shown(messages(ctx, slices)))
+		return v.format.Batches(ctx, v.Schema, columns, v.shown(Messages(ctx, slices)))
 	}
 }
 

@@ -15,8 +15,16 @@ const (
 	FormatDebezium = "debezium"
 )
 
+// CopyConfig says when a topic has a Parquet copy of its messages. The others are its values.
+const (
+	CopyConfig   = "iceberg.copy"
+	CopyOnDemand = "on-demand"
+	CopyAlways   = "always"
+	CopyNever    = "never"
+)
+
 // definitions holds the topic configs of Kafka 3.9 and 4.x, and Penstock's own
-// table.*, sorted by name. Where releases differ it takes the default of 3.9
+// table.* and iceberg.*, sorted by name. Where releases differ it takes the default of 3.9
 // and the widest range, so that settings copied from any of them are accepted.
 var definitions = []Config{
 	{
@@ -40,6 +48,10 @@ var definitions = []Config{
 	{Name: "flush.messages", Default: maxLong, Domain: longFrom(1), Synonym: "log.flush.interval.messages"},
 	{Name: "flush.ms", Default: maxLong, Domain: longFrom(0), Synonym: "log.flush.interval.ms"},
 	{Name: "follower.replication.throttled.replicas", Domain: replicaList},
+	{
+		Name: CopyConfig, Default: CopyOnDemand, Domain: oneOf(CopyOnDemand, CopyAlways, CopyNever),
+		Effect: "When the topic has a Parquet copy for Iceberg's readers: from the first time that one asks for it, always, or never.",
+	},
 	{Name: "index.interval.bytes", Default: "4096", Domain: intFrom(0), Synonym: "log.index.interval.bytes"},
 	{Name: "internal.segment.bytes", Default: "1073741824", Domain: intFrom(1)},
 	{Name: "leader.replication.throttled.replicas", Domain: replicaList},

@@ -22,6 +22,7 @@ type Settings struct {
 
 	TableFormat       string // such as FormatJSON, or empty for no table
 	TableBackpressure bool
+	Copy              string // such as CopyAlways
 }
 
 // Compaction is the settings that apply with Compact.
@@ -58,6 +59,7 @@ func settingsOf(v values) Settings {
 		LogAppendTime:      v.text("message.timestamp.type") == "LogAppendTime",
 		TimestampBeforeMax: v.timestampLimit("message.timestamp.before.max.ms"),
 		TimestampAfterMax:  v.timestampLimit("message.timestamp.after.max.ms"),
+		Copy:               v.text(CopyConfig),
 		TableFormat:        v.text(TableFormatConfig),
 		TableBackpressure:  v.text("table.backpressure") == "true",
 	}

@@ -66,7 +66,7 @@ func (b *broker) launch() {
 	check.OK(b.t, err)
 	defer log.Close()
 	fmt.Fprintf(log, "--- starting with its clock off by %v\n", b.skew)
-	cmd := exec.Command(check.Must(program()), append([]string{"serve", "--data", b.t.TempDir(), "--kafka", b.kafka, "--http", b.http}, b.args...)...)
+	cmd := exec.Command(check.Must(program()), append([]string{"serve", "--data", b.t.TempDir(), "--kafka", b.kafka, "--http", b.http, "--flight", "off", "--pg", "off"}, b.args...)...)
 	cmd.Env = append(slices.Clone(b.env), "CLOCK_SKEW="+b.skew.String())
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, dieWithParent()
 	started, exited := make(chan error), make(chan struct{})

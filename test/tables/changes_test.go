@@ -58,7 +58,7 @@ func aFailedChangeChangesNothing(t *trial) {
 		"DELETE FROM @; DELETE FROM @":                                                     "only one statement",
 		"DELETE FROM topics.@":                                                             "cannot be changed",
 		"DELETE FROM @ WHERE id IN (FROM read_csv('none.csv'))":                            "read_csv is not allowed",
-		"INSERT INTO @ (id) VALUES (1)":                                                    "only one SELECT",
+		"INSERT INTO @ (id) VALUES (1)":                                                    "insert into topics.NAME",
 	} {
 		t.expectRefusal(sql, text)
 	}

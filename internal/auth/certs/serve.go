@@ -39,11 +39,12 @@ func (l listener) Accept() (net.Conn, error) {
 }
 
 // Secure serves TLS on a socket, and closes it if its client's certificate stops being good.
-func (k *Keeper) Secure(socket net.Conn, ask ClientCert) *tls.Conn {
+// The protocols are those to agree to by ALPN.
+func (k *Keeper) Secure(socket net.Conn, ask ClientCert, protocols ...string) *tls.Conn {
 	c, t := &conn{Conn: socket, keeper: k}, k.trust.Load()
 	config := &tls.Config{
 		MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{t.own.value}, DynamicRecordSizingDisabled: true,
-		WrapSession: k.tickets.EncryptTicket, UnwrapSession: k.tickets.DecryptTicket,
+		WrapSession: k.tickets.EncryptTicket, UnwrapSession: k.tickets.DecryptTicket, NextProtos: protocols,
 	}
 	if ask != None {
 		// Of the library's checks, only VerifyConnection is also made of a resumed session.

@@ -1,4 +1,5 @@
-// Package dml turns UPDATE, DELETE and MERGE into a SELECT of the rows that they change.
+// Package dml finds the SELECT in each statement that is not one: the rows that an
+// UPDATE, a DELETE or a MERGE changes, those that an INSERT adds, and a view's body.
 //
 // DuckDB gives no syntax tree for these statements, so they are cut into clauses
 // here. Nothing rests on that being right for safety: only the SELECT runs, and
@@ -8,6 +9,7 @@ package dml
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Statement is a change to one table.
@@ -40,27 +42,18 @@ type branch struct {
 
 type assignment struct{ column, value string }
 
-var verbs = []string{"UPDATE", "DELETE", "MERGE"}
+var changeVerbs = []Verb{Update, Delete, Merge}
 
 // Parse returns nil if sql is none of the three.
 func Parse(sql string) (*Statement, error) {
-	if first := tokenize(lexemeAt(sql, skipBlank(sql, 0))); !first.is(0, verbs...) && !first.is(0, "WITH") {
+	if !slices.Contains(changeVerbs, VerbOf(sql)) {
 		return nil, nil
 	}
-	p, s := tokenize(sql), new(Statement)
-	if s.with = p.with(); !p.is(0, verbs...) {
-		return nil, nil
+	with, body, err := open(sql)
+	if err != nil {
+		return nil, err
 	}
-	if p.unbalanced {
-		return nil, errors.New("a bracket, a CASE or a comment is not closed, or was never opened")
-	}
-	body := p.until(";", "RETURNING")
-	if p.take("RETURNING") {
-		return nil, errors.New("RETURNING is not supported; the result is the count of changed rows")
-	}
-	if p.take(";"); !p.empty() {
-		return nil, errors.New("only one statement is allowed")
-	}
+	s := &Statement{with: with}
 	switch {
 	case body.take("UPDATE"):
 		return s, s.update(body)
@@ -71,6 +64,22 @@ func Parse(sql string) (*Statement, error) {
 	default:
 		return nil, errors.New("a change begins with UPDATE, DELETE FROM or MERGE INTO")
 	}
+}
+
+// open returns the common table expressions of one statement, and the rest of it.
+func open(sql string) (with string, body phrase, _ error) {
+	p := tokenize(sql)
+	if p.unbalanced {
+		return "", p, errors.New("a bracket, a CASE or a comment is not closed, or was never opened")
+	}
+	with, body = p.with(), p.until(";", "RETURNING")
+	if p.take("RETURNING") {
+		return "", p, errors.New("RETURNING is not supported; the result is the count of changed rows")
+	}
+	if p.take(";"); !p.empty() {
+		return "", p, errors.New("only one statement is allowed")
+	}
+	return with, body, nil
 }
 
 // with removes any common table expressions. They end at a bracket that neither AS, USING nor a comma follows.
@@ -95,10 +104,7 @@ func expected(what string, at phrase) error {
 func (s *Statement) target(p phrase) error {
 	var named bool
 	whole := p
-	if s.Table, named = p.name(); named && p.take(".") {
-		s.Schema = s.Table
-		s.Table, named = p.name()
-	}
+	s.Schema, s.Table, named = p.qualifiedName()
 	if s.alias = s.Table; named && (p.take("AS") || !p.empty()) {
 		s.alias, named = p.name()
 	}

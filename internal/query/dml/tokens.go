@@ -1,9 +1,10 @@
 package dml
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/penstock-io/penstock/internal/query/lex"
 )
 
 // token is a word, a quoted name, a mark, or all that a pair of brackets or a CASE encloses.
@@ -20,49 +21,10 @@ type phrase struct {
 	unbalanced bool
 }
 
-var (
-	lexeme      = regexp.MustCompile(`(?s)^(?:[eE]'(?:[^'\\]|''|\\.)*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w\x{80}-\x{10FFFF}][\w$\x{80}-\x{10FFFF}]*|.)`)
-	blank       = regexp.MustCompile(`^(?:\s|--[^\r\n]*)*`)
-	dollarQuote = regexp.MustCompile(`^\$(?:[A-Za-z_]\w*)?\$`)
-	commentMark = regexp.MustCompile(`/\*|\*/`)
-)
-
-// skipBlank returns where the next token begins. Block comments nest, and one that is not closed is no blank.
-func skipBlank(sql string, at int) int {
-	for {
-		if at += len(blank.FindString(sql[at:])); !strings.HasPrefix(sql[at:], "/*") {
-			return at
-		}
-		for start, depth := at, 0; depth > 0 || at == start; {
-			mark := commentMark.FindStringIndex(sql[at:])
-			if mark == nil {
-				return start
-			}
-			if at += mark[1]; sql[at-1] == '*' {
-				depth++
-			} else {
-				depth--
-			}
-		}
-	}
-}
-
-func lexemeAt(sql string, at int) string {
-	if strings.HasPrefix(sql[at:], "/*") {
-		return sql[at:] // skipBlank found no end to it
-	}
-	if tag := dollarQuote.FindString(sql[at:]); tag != "" {
-		if inside, _, closed := strings.Cut(sql[at+len(tag):], tag); closed {
-			return tag + inside + tag
-		}
-	}
-	return lexeme.FindString(sql[at:])
-}
-
 func tokenize(sql string) phrase {
 	p, depth, last := phrase{source: sql}, 0, ""
-	for at := skipBlank(sql, 0); at < len(sql); at = skipBlank(sql, at) {
-		text := lexemeAt(sql, at)
+	for t := range lex.Tokens(sql) {
+		at, text := t.Start, t.Text
 		if depth == 0 {
 			p.tokens = append(p.tokens, token{start: at})
 		}
@@ -141,20 +103,37 @@ func (p phrase) inside() (phrase, bool) {
 	return tokenize(text), opened && closed && len(p.tokens) == 1
 }
 
-var bareName = regexp.MustCompile(`^[A-Za-z_\x{80}-\x{10FFFF}][\w$\x{80}-\x{10FFFF}]*$`)
-
 // name removes a name from the front, if there is one.
 func (p *phrase) name() (string, bool) {
 	if p.empty() {
 		return "", false
 	}
-	text := p.tokens[0].text
-	switch {
-	case len(text) > 2 && text[0] == '"':
-		text = strings.ReplaceAll(text[1:len(text)-1], `""`, `"`)
-	case !bareName.MatchString(text):
+	text, named := lex.Token{Text: p.tokens[0].text}.Name()
+	if !named {
 		return "", false
 	}
 	p.tokens = p.tokens[1:]
 	return text, true
+}
+
+// qualifiedName removes a name, and the schema before it if there is one.
+func (p *phrase) qualifiedName() (schema, name string, named bool) {
+	if name, named = p.name(); named && p.take(".") {
+		schema = name
+		name, named = p.name()
+	}
+	return schema, name, named
+}
+
+// names returns the bare names in a pair of brackets.
+func (p phrase) names() (all []string, _ bool) {
+	list, bracketed := p.inside()
+	for _, item := range list.split() {
+		name, named := item.name()
+		if !bracketed || !named || !item.empty() {
+			return nil, false
+		}
+		all = append(all, name)
+	}
+	return all, true
 }

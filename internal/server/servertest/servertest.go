@@ -15,6 +15,7 @@ func Start(t testing.TB, options ...func(*server.Config)) *server.Server {
 	t.Helper()
 	c := server.DefaultConfig()
 	c.DataDir, c.KafkaAddr, c.HTTPAddr = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0"
+	c.FlightAddr, c.PostgresAddr = "127.0.0.1:0", "127.0.0.1:0"
 	c.GroupInitialDelay, c.Version = 0, "test"
 	c.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	for _, option := range options {

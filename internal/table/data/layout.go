@@ -119,6 +119,22 @@ func (l Layout) Shape() *Shape {
 	return s
 }
 
+// SortColumns returns the columns that the rows of a file are in the order of.
+func (s *Shape) SortColumns() (columns []column.Column) {
+	for _, index := range s.key {
+		columns = append(columns, s.Columns[index])
+	}
+	return columns
+}
+
+// Source returns the column of a partition field, unless none suits it yet.
+func (s *Shape) Source(field int) (column.Column, bool) {
+	if s.sources[field] < 0 {
+		return column.Column{}, false
+	}
+	return s.Columns[s.sources[field]], true
+}
+
 // Sorted reports whether the table's files are in the order of a key.
 func (s *Shape) Sorted() bool { return len(s.key) > 0 }
 

@@ -1,4 +1,4 @@
-package query
+package raw
 
 import "math/bits"
 

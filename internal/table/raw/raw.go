@@ -1,6 +1,8 @@
-package query
+// Package raw lays messages out as the rows of their topic, whatever their format.
+package raw
 
 import (
+	"iter"
 	"math"
 	"unicode/utf8"
 
@@ -9,29 +11,31 @@ import (
 
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/expand/column"
 )
 
 // The positions of a topic's columns.
 const (
-	partitionColumn = iota
-	offsetColumn
-	timestampColumn
-	keyColumn
-	valueColumn
-	keyBytesColumn
-	valueBytesColumn
-	headersColumn
+	Partition = iota
+	Offset
+	Timestamp
+	Key
+	Value
+	KeyBytes
+	ValueBytes
+	Headers
 )
 
-var topicColumns = arrow.NewSchema([]arrow.Field{
-	partitionColumn:  {Name: "_partition", Type: arrow.PrimitiveTypes.Int32},
-	offsetColumn:     {Name: "_offset", Type: arrow.PrimitiveTypes.Int64},
-	timestampColumn:  {Name: "_timestamp", Type: arrow.FixedWidthTypes.Timestamp_us, Nullable: true},
-	keyColumn:        {Name: "_key", Type: arrow.BinaryTypes.String, Nullable: true},
-	valueColumn:      {Name: "_value", Type: arrow.BinaryTypes.String, Nullable: true},
-	keyBytesColumn:   {Name: "_key_bytes", Type: arrow.BinaryTypes.Binary, Nullable: true},
-	valueBytesColumn: {Name: "_value_bytes", Type: arrow.BinaryTypes.Binary, Nullable: true},
-	headersColumn: {Name: "_headers", Type: arrow.ListOf(arrow.StructOf(
+// Columns describes a topic to Arrow.
+var Columns = arrow.NewSchema([]arrow.Field{
+	Partition:  {Name: "_partition", Type: arrow.PrimitiveTypes.Int32},
+	Offset:     {Name: "_offset", Type: arrow.PrimitiveTypes.Int64},
+	Timestamp:  {Name: "_timestamp", Type: arrow.FixedWidthTypes.Timestamp_us, Nullable: true},
+	Key:        {Name: "_key", Type: arrow.BinaryTypes.String, Nullable: true},
+	Value:      {Name: "_value", Type: arrow.BinaryTypes.String, Nullable: true},
+	KeyBytes:   {Name: "_key_bytes", Type: arrow.BinaryTypes.Binary, Nullable: true},
+	ValueBytes: {Name: "_value_bytes", Type: arrow.BinaryTypes.Binary, Nullable: true},
+	Headers: {Name: "_headers", Type: arrow.ListOf(arrow.StructOf(
 		arrow.Field{Name: "key", Type: arrow.BinaryTypes.String, Nullable: true},
 		arrow.Field{Name: "value", Type: arrow.BinaryTypes.Binary, Nullable: true},
 	))},
@@ -44,51 +48,68 @@ const (
 	headerBytes = 32
 )
 
-// recordRows gathers some columns of one partition's records into batches.
+// Batches yields some columns of the messages, by their positions. A batch is valid until the next.
+func Batches(columns []int, messages iter.Seq2[*column.Message, error]) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		rows := newRecordRows(columns)
+		for m, err := range messages {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if rows.add(m); rows.full() && !yield(rows.take(), nil) {
+				return
+			}
+		}
+		if rows.rows > 0 {
+			yield(rows.take(), nil)
+		}
+	}
+}
+
+// recordRows gathers messages into batches.
 type recordRows struct {
-	partition int32
-	columns   []int
-	builder   *array.RecordBuilder
-	taken     arrow.RecordBatch // the last batch, whose memory the next reuses
+	columns []int
+	builder *array.RecordBuilder
+	taken   arrow.RecordBatch // the last batch, whose memory the next reuses
 
 	rows, bytes int
 }
 
-func newRecordRows(partition int32, columns []int) *recordRows {
+func newRecordRows(columns []int) *recordRows {
 	fields := make([]arrow.Field, len(columns))
-	for i, column := range columns {
-		fields[i] = topicColumns.Field(column)
+	for i, position := range columns {
+		fields[i] = Columns.Field(position)
 	}
 	return &recordRows{
-		partition: partition,
-		columns:   columns,
-		builder:   array.NewRecordBuilder(new(recycler), arrow.NewSchema(fields, nil)),
+		columns: columns,
+		builder: array.NewRecordBuilder(new(recycler), arrow.NewSchema(fields, nil)),
 	}
 }
 
-func (r *recordRows) add(record *batch.Record) {
+func (r *recordRows) add(record *column.Message) {
 	if r.taken != nil {
 		r.taken.Release()
 		r.taken = nil
 	}
 	r.rows++
-	for i, column := range r.columns {
-		switch b := r.builder.Field(i); column {
-		case partitionColumn:
-			b.(*array.Int32Builder).Append(r.partition)
-		case offsetColumn:
-			b.(*array.Int64Builder).Append(int64(record.Offset))
-		case timestampColumn:
-			addTimestamp(b.(*array.TimestampBuilder), record.Timestamp)
-		case keyColumn:
+	for i, position := range r.columns {
+		switch b := r.builder.Field(i); position {
+		case Partition:
+			b.(*array.Int32Builder).Append(record.Partition)
+		case Offset:
+			b.(*array.Int64Builder).Append(record.Offset)
+		case Timestamp:
+			addTimestamp(b.(*array.TimestampBuilder), record.TimestampMs)
+		case Key:
 			r.addText(b, record.Key)
-		case valueColumn:
+		case Value:
 			r.addText(b, record.Value)
-		case keyBytesColumn:
+		case KeyBytes:
 			r.addBytes(b.(*array.BinaryBuilder), record.Key)
-		case valueBytesColumn:
+		case ValueBytes:
 			r.addBytes(b.(*array.BinaryBuilder), record.Value)
-		case headersColumn:
+		case Headers:
 			r.addHeaders(b.(*array.ListBuilder), record.Headers)
 		}
 	}

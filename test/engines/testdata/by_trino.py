@@ -1,0 +1,43 @@
+import base64
+import json
+import sys
+import urllib.request
+
+from expected import SITES, compare, post, relations
+
+
+def run(sql):
+    """Returns the rows of a statement, and how many rows Trino read for them."""
+    url, body, rows = sys.argv[1] + "/v1/statement", sql.encode(), []
+    while url:
+        request = urllib.request.Request(url, body, {"X-Trino-User": "test", "X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME"})
+        page = json.load(urllib.request.urlopen(request))
+        if "error" in page:
+            raise RuntimeError(f"{sql}: {page['error']['message']}")
+        for row in page.get("data", []):
+            rows.append({c["name"]: base64.b64decode(v) if v and c["type"] == "varbinary" else v for c, v in zip(page["columns"], row)})
+        url, body = page.get("nextUri"), None
+    return rows, page["stats"]
+
+
+for site in SITES:
+    catalog = site["name"]
+    assert {row["Table"] for row in run(f"SHOW TABLES FROM {catalog}.tables")[0]} == set(site["tables"])
+    for relation in relations(site):
+        compare(site, relation, run('SELECT * FROM {}.{}."{}"'.format(catalog, *relation))[0])
+
+    whole = run(f"SELECT * FROM {catalog}.tables.orders")[1]["totalSplits"]
+    for where in ["placed >= TIMESTAMP '2025-03-04 00:00:00 UTC'", "shop = 'shop 1'", f"id = {site['newest']}"]:
+        rows, stats = run(f"SELECT * FROM {catalog}.tables.orders WHERE {where}")
+        assert stats["totalSplits"] < whole * 2 / 3, (where, stats["totalSplits"], whole)
+        assert compare(site, ("tables", "orders"), rows, where) > 0
+    try:
+        run(f"DROP TABLE {catalog}.tables.empty")
+        raise AssertionError("a table was dropped")
+    except RuntimeError as refusal:
+        print(refusal)
+
+by_kafka = run("SELECT _partition_id AS p, _partition_offset AS o, _message AS m FROM kafka.default.orders ORDER BY 1, 2")[0]
+by_sql = post(SITES[0], "SELECT _partition AS p, _offset AS o, _value AS m FROM topics.orders ORDER BY 1, 2", "jsonl")
+assert by_kafka == [json.loads(line) for line in by_sql.splitlines()] and len(by_kafka) == SITES[0]["newest"]
+print(len(by_kafka), "messages agree through Kafka's connector")
