@@ -22,5 +22,3 @@ func weighPortably(data []byte) (sum float64) {
 	}
 	return sum
 }
-
-func weigh(data []byte) float64 { return weighPortably(data) }

@@ -31,7 +31,7 @@ func weight(count uint32) float64 {
 	return float64(count) * math.Log2(float64(count))
 }
 
-// Shannon returns the entropy of data in bits for each byte, from 0 to 8. Data must be under 4 GB.
+// Shannon returns the entropy of data in bits for each byte, from 0 to 8, good to five decimals. Data must be under 2 GB.
 func Shannon(data []byte) float64 {
 	if len(data) == 0 {
 		return 0

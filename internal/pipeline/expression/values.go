@@ -17,7 +17,7 @@ func lookUp(r *record.Record, name string) any {
 		return native(v)
 	case name == "_key" && r.Key != nil:
 		return string(r.Key)
-	case name == "_value" && r.Value != nil:
+	case (name == "_value" || name == record.ValueField && !r.Parsed) && r.Value != nil:
 		return string(r.Value)
 	default:
 		return nil

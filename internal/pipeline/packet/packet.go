@@ -25,6 +25,7 @@ var be = binary.BigEndian
 
 // A decoding is the work on one packet.
 type decoding struct {
+	Decoder
 	*record.Record
 	batch *record.Batch
 
@@ -35,11 +36,16 @@ type decoding struct {
 	sourcePort, destinationPort uint16
 }
 
+// Decoder decodes packets.
+type Decoder struct {
+	DNSPorts []uint16
+}
+
 // Decode replaces a packet's bytes with its fields. Unless it has a key, it gets
 // one that both directions of its conversation share.
-func Decode(b *record.Batch, r *record.Record) error {
+func (c Decoder) Decode(b *record.Batch, r *record.Record) error {
 	r.Replace(r.Value)
-	d := decoding{Record: r, batch: b, rest: r.Value, protocol: "other"}
+	d := decoding{Decoder: c, Record: r, batch: b, rest: r.Value, protocol: "other"}
 	if !r.Capture.Time.IsZero() {
 		r.Add("time", b.Time(r.Capture.Time))
 	}

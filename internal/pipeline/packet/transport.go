@@ -2,13 +2,12 @@ package packet
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gopacket/gopacket/layers"
 
 	"github.com/penstock-io/penstock/internal/pipeline/record"
 )
-
-const dnsPort = 53
 
 var (
 	transportNames = [256]string{
@@ -62,7 +61,7 @@ func (d *decoding) tcp() error {
 	d.Add("tcp_seq", record.Int(be.Uint32(header[4:])))
 	d.Add("tcp_ack", record.Int(be.Uint32(header[8:])))
 	d.Add("tcp_window", record.Int(be.Uint16(header[14:])))
-	if d.usesPort(dnsPort) && len(d.rest) > 2 && int(be.Uint16(d.rest)) <= len(d.rest)-2 {
+	if d.isDNS() && len(d.rest) > 2 && int(be.Uint16(d.rest)) <= len(d.rest)-2 {
 		d.dns(d.rest[2:])
 	}
 	return nil
@@ -76,7 +75,7 @@ func (d *decoding) udp() error {
 	if length := int(be.Uint16(header[4:])); length >= len(header) {
 		d.trim(length - len(header))
 	}
-	if d.addPorts(header); d.usesPort(dnsPort) {
+	if d.addPorts(header); d.isDNS() {
 		d.dns(d.rest)
 	}
 	return nil
@@ -98,6 +97,6 @@ func (d *decoding) addPorts(header []byte) {
 	d.Add("dst_port", record.Int(d.destinationPort))
 }
 
-func (d *decoding) usesPort(port uint16) bool {
-	return d.sourcePort == port || d.destinationPort == port
+func (d *decoding) isDNS() bool {
+	return slices.Contains(d.DNSPorts, d.sourcePort) || slices.Contains(d.DNSPorts, d.destinationPort)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 )
 
 // A step in the table is the row of the next state, with a flag if there is more to do than go there.
@@ -25,6 +26,7 @@ type dfa struct {
 	states    []state
 	rows      map[string]uint32
 	usedBytes int
+	forgotten int // how often; a row from before means nothing
 
 	visited                 bitset
 	stack, reached, matched []uint32
@@ -35,6 +37,7 @@ type state struct {
 	nodes    []uint32
 	previous rune     // the context of the byte that led here
 	matched  []uint32 // the patterns that ended just before that byte
+	closed   bool
 }
 
 func newDFA(a *nfa, budgetBytes int) *dfa {
@@ -43,56 +46,43 @@ func newDFA(a *nfa, budgetBytes int) *dfa {
 	return d
 }
 
-// forget leaves only the first state, in row 0.
+// startContexts are those of the first rows, in which a search begins.
+var startContexts = []rune{endOfData, '\n', 'a', ' '}
+
 func (d *dfa) forget() {
 	clear(d.rows)
 	d.table, d.states, d.usedBytes = d.table[:0], d.states[:0], 0
+	d.forgotten++
 	d.rowOf(state{nodes: d.anchored, previous: endOfData})
-}
-
-// run adds the patterns that match data.
-func (d *dfa) run(data []byte, found bitset) {
-	row, left := uint32(0), d.patterns
-	for at := 0; at <= len(data); at++ {
-		class := uint32(len(d.examples) - 1)
-		if row, at = skim(d.table, &d.classOf, data, row, at); at < len(data) {
-			class = uint32(d.classOf[data[at]])
-		}
-		step := d.table[row+class]
-		if step == unknown {
-			step = d.learn(row, class)
-		}
-		if row = step &^ notable; step == row {
-			continue
-		}
-		s := &d.states[int(row)/len(d.examples)]
-		for _, pattern := range s.matched {
-			if !found.has(int(pattern)) {
-				found.add(int(pattern))
-				left--
-			}
-		}
-		if left == 0 || d.isDead(s) {
-			return
-		}
+	for _, context := range startContexts[1:] {
+		d.rowOf(state{previous: context})
 	}
 }
 
-// skim takes ordinary steps, and stops before the first that is notable or unknown.
-//
-//go:noinline
-func skim(table []uint32, classOf *[256]uint8, data []byte, row uint32, at int) (uint32, int) {
-	for ; uint(at) < uint(len(data)); at++ {
-		step := table[row+uint32(classOf[data[at]])]
-		if step >= notable {
-			break
-		}
-		row = step
+func (d *dfa) startRow(data []byte, at int) uint32 {
+	if at == 0 {
+		return 0
 	}
-	return row, at
+	return uint32(slices.Index(startContexts, contextOf(rune(data[at-1]))) * len(d.examples))
 }
 
-func (d *dfa) isDead(s *state) bool { return len(s.nodes)+len(d.floating) == 0 }
+func (d *dfa) isDead(s *state) bool { return len(s.nodes) == 0 && (s.closed || len(d.floating) == 0) }
+
+// step takes one step, and adds the patterns that end at it. It returns false if no more can match.
+func (d *dfa) step(row, class uint32, found bitset) (next uint32, more bool) {
+	step := d.table[row+class]
+	if step == unknown {
+		step = d.learn(row, class)
+	}
+	if next = step &^ notable; step == next {
+		return next, true
+	}
+	s := &d.states[next/uint32(len(d.examples))]
+	for _, pattern := range s.matched {
+		found.add(int(pattern))
+	}
+	return next, !d.isDead(s) && len(s.matched) < d.patterns
+}
 
 // learn works out a step, and keeps it in the table.
 func (d *dfa) learn(row, class uint32) uint32 {
@@ -112,10 +102,15 @@ func (d *dfa) learn(row, class uint32) uint32 {
 
 // follow returns the state after c, in memory that the next call uses again.
 func (d *dfa) follow(from state, c rune) state {
+	if c == closing {
+		return state{nodes: from.nodes, previous: from.previous, closed: true}
+	}
 	holds := syntax.EmptyOpContext(from.previous, c)
 	clear(d.visited)
 	d.reached, d.matched = d.reached[:0], d.matched[:0]
-	d.stack = append(append(d.stack[:0], from.nodes...), d.floating...)
+	if d.stack = append(d.stack[:0], from.nodes...); !from.closed {
+		d.stack = append(d.stack, d.floating...)
+	}
 	for len(d.stack) > 0 {
 		id := d.stack[len(d.stack)-1]
 		d.stack = d.stack[:len(d.stack)-1]
@@ -142,12 +137,13 @@ func (d *dfa) follow(from state, c rune) state {
 	}
 	slices.Sort(d.reached)
 	slices.Sort(d.matched)
-	return state{nodes: slices.Compact(d.reached), previous: contextOf(c), matched: d.matched}
+	return state{nodes: slices.Compact(d.reached), previous: contextOf(c), matched: d.matched, closed: from.closed}
 }
 
 // rowOf finds a state, or adds a copy of it.
 func (d *dfa) rowOf(s state) uint32 {
-	d.key = binary.AppendUvarint(append(d.key[:0], byte(s.previous)), uint64(len(s.matched)))
+	d.key = strconv.AppendBool(append(d.key[:0], byte(s.previous)), s.closed)
+	d.key = binary.AppendUvarint(d.key, uint64(len(s.matched)))
 	for _, list := range [][]uint32{s.matched, s.nodes} {
 		for _, id := range list {
 			d.key = binary.AppendUvarint(d.key, uint64(id))
@@ -158,7 +154,7 @@ func (d *dfa) rowOf(s state) uint32 {
 	}
 	row := uint32(len(d.table))
 	d.rows[string(d.key)] = row
-	d.states = append(d.states, state{slices.Clone(s.nodes), s.previous, slices.Clone(s.matched)})
+	d.states = append(d.states, state{slices.Clone(s.nodes), s.previous, slices.Clone(s.matched), s.closed})
 	for range d.examples {
 		d.table = append(d.table, unknown)
 	}

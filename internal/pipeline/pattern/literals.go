@@ -10,26 +10,53 @@ import (
 const (
 	minLiteralBytes = 3
 	maxLiteralBytes = 32
-	maxSpellings    = 32  // of one stretch of a pattern
-	maxClassBytes   = 4   // a larger class ends a literal
+	maxSpellings    = 32 // of one stretch of a pattern
+	maxClassBytes   = 4  // a larger class ends a literal
+	maxPieces       = 7
 	maxLiterals     = 256 // of one pattern
 )
 
-// facts are what is known of the texts that a part of a pattern matches. Case is folded, and nil is nothing known.
+// unbounded stands for any number of bytes.
+const unbounded = 1 << 30
+
+// A clue is some literals, of which each match holds one. Case is folded. The zero value says nothing.
+type clue struct {
+	literals []string
+	lead     int // the most bytes that a match has before its literal
+}
+
+// facts are what is known of the texts that a part of a pattern matches.
 type facts struct {
-	exact    []string // each is one of these
-	required []string // each holds one of these
+	exact    []string // unless it is nil, each text is one of these
+	required clue
 }
 
-// requiredLiterals returns literals of which each match holds one, or nil if there are none worth looking for.
-func requiredLiterals(tree *syntax.Regexp) []string {
-	if literals := analyze(tree).best(); shortest(literals) >= minLiteralBytes {
-		return literals
+// clueTo returns a pattern's best clue, or none if that is not worth looking for.
+func clueTo(tree *syntax.Regexp) clue {
+	if c := analyze(tree).best(); shortest(c.literals) >= minLiteralBytes {
+		return c
 	}
-	return nil
+	return clue{}
 }
 
-func (f facts) best() []string { return better(f.exact, f.required) }
+// piecesOf returns a literal from each piece of a pattern such as a.*b.*c, all of
+// which a match holds. Its automaton may have far to go, so it waits for them all.
+func piecesOf(tree *syntax.Regexp) (pieces []string) {
+	if tree.Op != syntax.OpConcat || longest(tree) < unbounded {
+		return nil
+	}
+	for _, sub := range tree.Sub {
+		if c := clueTo(sub); len(c.literals) == 1 {
+			pieces = append(pieces, c.literals[0])
+		}
+	}
+	if len(pieces) < 2 {
+		return nil
+	}
+	return pieces[:min(len(pieces), maxPieces)]
+}
+
+func (f facts) best() clue { return better(clue{literals: f.exact}, f.required) }
 
 func analyze(re *syntax.Regexp) facts {
 	switch re.Op {
@@ -37,7 +64,7 @@ func analyze(re *syntax.Regexp) facts {
 		syntax.OpWordBoundary, syntax.OpNoWordBoundary:
 		return facts{exact: []string{""}}
 	case syntax.OpLiteral:
-		return sequence(len(re.Rune), func(i int) facts { return character(re.Rune[i], re.Flags&syntax.FoldCase != 0) })
+		return sequence(len(re.Rune), func(i int) (facts, int) { return character(re.Rune[i], re.Flags&syntax.FoldCase != 0), 1 })
 	case syntax.OpCharClass:
 		return class(re.Rune)
 	case syntax.OpCapture:
@@ -47,18 +74,39 @@ func analyze(re *syntax.Regexp) facts {
 	case syntax.OpQuest:
 		return facts{exact: union(analyze(re.Sub[0]).exact, []string{""}, maxSpellings)}
 	case syntax.OpConcat:
-		return sequence(len(re.Sub), func(i int) facts { return analyze(re.Sub[i]) })
+		return sequence(len(re.Sub), func(i int) (facts, int) { return analyze(re.Sub[i]), longest(re.Sub[i]) })
 	case syntax.OpAlternate:
 		all := analyze(re.Sub[0])
 		all.required = all.best()
 		for _, sub := range re.Sub[1:] {
 			f := analyze(sub)
-			all = facts{union(all.exact, f.exact, maxSpellings), union(all.required, f.best(), maxLiterals)}
+			all.exact = union(all.exact, f.exact, maxSpellings)
+			all.required = clue{union(all.required.literals, f.best().literals, maxLiterals), max(all.required.lead, f.best().lead)}
 		}
 		return all
 	default:
 		return facts{}
 	}
+}
+
+// longest returns the most bytes that a simplified pattern matches.
+func longest(re *syntax.Regexp) (most int) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return len(re.Rune)
+	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return 1
+	case syntax.OpStar, syntax.OpPlus:
+		return unbounded
+	}
+	for _, sub := range re.Sub {
+		if re.Op == syntax.OpAlternate {
+			most = max(most, longest(sub))
+		} else {
+			most = min(most+longest(sub), unbounded)
+		}
+	}
+	return most
 }
 
 func character(r rune, anyCase bool) facts {
@@ -84,21 +132,25 @@ func class(ranges []rune) (f facts) {
 }
 
 // sequence joins parts for as long as their spellings are few, and keeps the best stretch.
-func sequence(count int, part func(int) facts) facts {
-	stretch, whole := []string{""}, true
-	var best []string
+func sequence(count int, part func(int) (_ facts, longest int)) facts {
+	stretch, whole, before := clue{literals: []string{""}}, true, 0
+	var best clue
 	for i := range count {
-		f := part(i)
-		best = better(best, f.required)
-		if f.exact != nil && len(stretch)*len(f.exact) <= maxSpellings && shortest(stretch) < maxLiteralBytes {
-			stretch = product(stretch, f.exact)
-		} else if stretch, whole = f.exact, false; stretch == nil {
-			stretch = []string{""}
+		f, length := part(i)
+		after := min(before+length, unbounded)
+		best = better(best, clue{f.required.literals, min(before+f.required.lead, unbounded)})
+		switch {
+		case f.exact == nil:
+			stretch, whole = clue{[]string{""}, after}, false
+		case len(stretch.literals)*len(f.exact) > maxSpellings || shortest(stretch.literals) >= maxLiteralBytes:
+			stretch, whole = clue{f.exact, before}, false
+		default:
+			stretch.literals = product(stretch.literals, f.exact)
 		}
-		best = better(best, stretch)
+		best, before = better(best, stretch), after
 	}
 	if whole {
-		return facts{stretch, best}
+		return facts{stretch.literals, best}
 	}
 	return facts{required: best}
 }
@@ -119,9 +171,9 @@ func union(a, b []string, limit int) []string {
 	return slices.Concat(a, b)
 }
 
-// better prefers the set whose shortest literal is longer, and then the smaller set.
-func better(a, b []string) []string {
-	if m, n := shortest(a), shortest(b); m > n || m == n && len(a) <= len(b) {
+// better prefers the clue whose shortest literal is longer, and then the one with fewer.
+func better(a, b clue) clue {
+	if m, n := shortest(a.literals), shortest(b.literals); m > n || m == n && len(a.literals) <= len(b.literals) {
 		return a
 	}
 	return b

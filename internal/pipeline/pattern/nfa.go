@@ -12,7 +12,7 @@ type nfa struct {
 	floating []uint32 // where the others do
 	patterns int
 
-	// Bytes that nothing here tells apart share a class. The last class is the end of the data.
+	// Bytes that nothing here tells apart share a class. The last two classes are closing and endOfData.
 	classOf  [256]uint8
 	examples []rune // a byte of each class
 }
@@ -26,7 +26,11 @@ type node struct {
 
 func (n *node) accepts(c byte) bool { return bitset(n.takes[:]).has(int(c)) }
 
-const endOfData rune = -1
+// What an automaton may be given besides bytes.
+const (
+	endOfData rune = -1
+	closing   rune = -2 // no match may start after this, so the automaton soon has nothing to follow
+)
 
 func newNFA(patterns []*Pattern, indexes []int) *nfa {
 	a := &nfa{patterns: len(indexes)}
@@ -75,7 +79,7 @@ func (a *nfa) classify() {
 		}
 		a.classOf[c] = uint8(class)
 	}
-	a.examples = append(a.examples, endOfData)
+	a.examples = append(a.examples, closing, endOfData)
 }
 
 // contextOf returns one character for all those that ^, $ and \b treat as they do c.

@@ -1,9 +1,9 @@
 // Package pattern matches hundreds of PCRE-style patterns against bytes at once.
 //
 // One pass over the data looks for a literal that each pattern needs, and only
-// the patterns whose literal is there are run, each as an automaton that takes
-// time linear in the data. Patterns that need no literal share automata, which
-// always run. One with lookaround or a backreference goes through all that with
+// the patterns whose literal is there are run, near where it is, each as an automaton
+// that takes time linear in the data. Patterns that need no literal share automata,
+// which always run. One with lookaround or a backreference goes through all that with
 // those parts left out, and only then to a backtracking engine with a time limit.
 //
 // As in PCRE without its UTF option, a character is a byte.
@@ -23,7 +23,8 @@ import (
 type Pattern struct {
 	// program matches what the pattern does, or more if there is a backtracker. It may then be nil.
 	program     *syntax.Prog
-	literals    []string // every match holds one of them, ignoring case; nil if that cannot be said
+	clue        clue
+	pieces      []string
 	backtracker *regexp2.Regexp
 }
 
@@ -48,7 +49,9 @@ func Compile(text string, timeLimit time.Duration) (*Pattern, error) {
 		}
 	}
 	tree = tree.Simplify()
-	p.literals = requiredLiterals(tree)
+	if p.clue = clueTo(tree); p.clue.literals != nil {
+		p.pieces = piecesOf(tree)
+	}
 	p.program, err = syntax.Compile(tree)
 	return p, err
 }

@@ -2,47 +2,91 @@ package pattern
 
 import (
 	"encoding/binary"
+	"maps"
+	"slices"
 	"strings"
 )
 
 const (
 	windowBytes = 4
 	hashBits    = 16
+	bucketBits  = 12
+	blockBytes  = 64
 
 	// caseBit is set in every byte that is compared. That folds ASCII's case, and
 	// also confuses some other bytes, which only costs a needless run of a pattern.
-	caseBit = 0x20
+	caseBit  = 0x20
+	caseBits = caseBit * 0x01010101
 )
 
 func fold(c byte) byte { return c | caseBit }
 
 // hash folds and hashes four bytes.
 func hash(window uint32) uint16 {
-	return uint16((window | caseBit*0x01010101) * 0x9e3779b1 >> (32 - hashBits))
+	return uint16((window | caseBits) * 0x9e3779b1 >> (32 - hashBits))
 }
 
 // A prefilter finds which patterns' literals are in some data. It hashes the
 // four bytes at each position, and no step waits for the one before it, as the
 // steps of an automaton must.
 type prefilter struct {
-	used    [1 << hashBits]uint8 // 1 where buckets has an entry
-	buckets map[uint16][]literal
+	used    [1 << hashBits]uint8 // 1 for the hash of a literal's window
+	buckets [1 << bucketBits][]literal
+	wanted  []parts // by each pattern
 }
 
 type literal struct {
-	text    string
-	window  int // where in text the hashed bytes begin
-	pattern int
+	window uint32 // four of its bytes
+	offset int32  // of those in text
+	text   string
+	uses   []use
 }
 
-func (f *prefilter) add(text string, pattern int) {
-	file := func(window string, at int) {
-		h := hash(binary.LittleEndian.Uint32([]byte(window)))
-		f.used[h], f.buckets[h] = 1, append(f.buckets[h], literal{text, at, pattern})
+// A use is what a literal is to a pattern.
+type use struct {
+	pattern int32
+	part    parts
+}
+
+// parts has bit 0 for a pattern's clue, and the next for its pieces.
+type parts uint8
+
+const cluePart parts = 1
+
+// newPrefilter returns nil if no pattern has a clue.
+func newPrefilter(patterns []*Pattern) *prefilter {
+	f := &prefilter{wanted: make([]parts, len(patterns))}
+	uses := map[string][]use{}
+	want := func(pattern int, text string, part parts) {
+		uses[text] = append(uses[text], use{int32(pattern), part})
+		f.wanted[pattern] |= part
+	}
+	for i, p := range patterns {
+		for _, text := range p.clue.literals {
+			want(i, text, cluePart)
+		}
+		for n, text := range p.pieces {
+			want(i, text, cluePart<<(1+n))
+		}
+	}
+	if len(uses) == 0 {
+		return nil
+	}
+	for _, text := range slices.Sorted(maps.Keys(uses)) {
+		f.add(text, uses[text])
+	}
+	return f
+}
+
+func (f *prefilter) add(text string, uses []use) {
+	file := func(window string, offset int) {
+		l := literal{binary.LittleEndian.Uint32([]byte(window)), int32(offset), text, uses}
+		f.used[hash(l.window)] = 1
+		*f.bucket(l.window) = append(*f.bucket(l.window), l)
 	}
 	if len(text) >= windowBytes {
-		at := f.rarestWindow(text)
-		file(text[at:at+windowBytes], at)
+		offset := f.rarestWindow(text)
+		file(text[offset:], offset)
 		return
 	}
 	for next := range 256 {
@@ -52,13 +96,17 @@ func (f *prefilter) add(text string, pattern int) {
 	}
 }
 
+func (f *prefilter) bucket(window uint32) *[]literal {
+	return &f.buckets[hash(window)>>(hashBits-bucketBits)]
+}
+
 // rarestWindow guesses which four bytes of a literal are least often seen, and least shared with other literals.
 func (f *prefilter) rarestWindow(text string) (best int) {
 	const commonestLast = `kvbywgfp9876543-_/.=:,"m21udhlcrsnioat0e `
 	lowest := -1
 	for at := range len(text) - windowBytes + 1 {
 		window := []byte(text[at : at+windowBytes])
-		cost := len(commonestLast) * len(f.buckets[hash(binary.LittleEndian.Uint32(window))])
+		cost := len(commonestLast) * len(*f.bucket(binary.LittleEndian.Uint32(window)))
 		for _, c := range window {
 			cost += 1 + strings.IndexByte(commonestLast, c)
 		}
@@ -68,58 +116,3 @@ func (f *prefilter) rarestWindow(text string) (best int) {
 	}
 	return best
 }
-
-// scan adds the patterns of the literals that data holds.
-func (f *prefilter) scan(data []byte, found bitset) {
-	const stride = 8
-	at := 0
-	for ; at+stride+windowBytes <= len(data); at += stride {
-		b := (*[stride + windowBytes]byte)(data[at:])
-		if f.mark(b[0:])|f.mark(b[1:])|f.mark(b[2:])|f.mark(b[3:])|f.mark(b[4:])|f.mark(b[5:])|f.mark(b[6:])|f.mark(b[7:]) == 0 {
-			continue
-		}
-		for i := range stride {
-			if h := hash(binary.LittleEndian.Uint32(b[i:])); f.used[h] != 0 {
-				f.confirm(data, at+i, h, found)
-			}
-		}
-	}
-	var tail [stride + 2*windowBytes]byte
-	for i := range copy(tail[:], data[at:]) - minLiteralBytes + 1 {
-		if h := hash(binary.LittleEndian.Uint32(tail[i:])); f.used[h] != 0 {
-			f.confirm(data, at+i, h, found)
-		}
-	}
-}
-
-func (f *prefilter) mark(window []byte) uint8 {
-	return f.used[hash(binary.LittleEndian.Uint32(window))]
-}
-
-func (f *prefilter) confirm(data []byte, at int, h uint16, found bitset) {
-	for _, l := range f.buckets[h] {
-		if start := at - l.window; start >= 0 && !found.has(l.pattern) && hasFolded(data[start:], l.text) {
-			found.add(l.pattern)
-		}
-	}
-}
-
-func hasFolded(data []byte, prefix string) bool {
-	if len(data) < len(prefix) {
-		return false
-	}
-	for i := range len(prefix) {
-		if fold(data[i]) != prefix[i] {
-			return false
-		}
-	}
-	return true
-}
-
-type bitset []uint64
-
-func newBitset(size int) bitset { return make(bitset, (size+63)/64) }
-
-func (s bitset) add(i int) { s[i>>6] |= 1 << (i & 63) }
-
-func (s bitset) has(i int) bool { return s[i>>6]&(1<<(i&63)) != 0 }

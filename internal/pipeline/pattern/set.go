@@ -24,21 +24,15 @@ type Set struct {
 
 // NewSet prepares patterns, which are known by their indexes from then on.
 func NewSet(patterns []*Pattern) *Set {
-	s := &Set{patterns: patterns, own: make([]*nfa, len(patterns)), always: newBitset(len(patterns))}
+	s := &Set{patterns: patterns, own: make([]*nfa, len(patterns)), always: newBitset(len(patterns)), prefilter: newPrefilter(patterns)}
 	var unfiltered []int
 	for i, p := range patterns {
 		switch {
 		case p.program == nil:
 			s.always.add(i)
-		case p.literals == nil:
+		case p.clue.literals == nil:
 			unfiltered = append(unfiltered, i)
 		default:
-			if s.prefilter == nil {
-				s.prefilter = &prefilter{buckets: map[uint16][]literal{}}
-			}
-			for _, text := range p.literals {
-				s.prefilter.add(text, i)
-			}
 			s.own[i] = newNFA(patterns, []int{i})
 		}
 	}
@@ -50,9 +44,10 @@ func NewSet(patterns []*Pattern) *Set {
 
 // Matcher matches a set for one goroutine. Once it has seen data like the data at hand, it allocates nothing.
 type Matcher struct {
-	set                 *Set
-	own, shared         []*dfa
-	candidates, matched bitset
+	set         *Set
+	own, shared []*dfa
+	candidates  sightings
+	matched     bitset
 
 	data []byte
 	wide []rune // data for the backtracker; empty until that is needed
@@ -61,7 +56,7 @@ type Matcher struct {
 // NewMatcher returns a matcher for the set.
 func (s *Set) NewMatcher() *Matcher {
 	n := len(s.patterns)
-	m := &Matcher{set: s, own: make([]*dfa, n), candidates: newBitset(n), matched: newBitset(n)}
+	m := &Matcher{set: s, own: make([]*dfa, n), candidates: sightings{newBitset(n), make([]parts, n), make([]span, n)}, matched: newBitset(n)}
 	for _, a := range s.shared {
 		m.shared = append(m.shared, newDFA(a, sharedBudgetBytes))
 	}
@@ -72,18 +67,18 @@ func (s *Set) NewMatcher() *Matcher {
 func (m *Matcher) Scan(data []byte) {
 	m.data, m.wide = data, m.wide[:0]
 	clear(m.matched)
-	copy(m.candidates, m.set.always)
+	copy(m.candidates.patterns, m.set.always)
 	if m.set.prefilter != nil {
-		m.set.prefilter.scan(data, m.candidates)
+		m.set.prefilter.scan(data, &m.candidates)
 	}
 	for _, d := range m.shared {
-		d.run(data, m.candidates)
+		d.searchAll(data, m.candidates.patterns)
 	}
 }
 
 // Candidates yields the patterns that may match, in order. No other does.
 func (m *Matcher) Candidates(yield func(pattern int) bool) {
-	for i, word := range m.candidates {
+	for i, word := range m.candidates.patterns {
 		for ; word != 0; word &= word - 1 {
 			if !yield(i*64 + bits.TrailingZeros64(word)) {
 				return
@@ -94,15 +89,10 @@ func (m *Matcher) Candidates(yield func(pattern int) bool) {
 
 // Matches judges a candidate. It fails only if backtracking reaches a limit.
 func (m *Matcher) Matches(pattern int) (bool, error) {
-	if a := m.set.own[pattern]; a != nil {
-		if m.own[pattern] == nil {
-			m.own[pattern] = newDFA(a, ownBudgetBytes)
-		}
-		if m.own[pattern].run(m.data, m.matched); !m.matched.has(pattern) {
-			return false, nil
-		}
-	}
 	p := m.set.patterns[pattern]
+	if m.set.own[pattern] != nil && !m.runOwn(pattern) {
+		return false, nil
+	}
 	if !p.Backtracks() {
 		return true, nil
 	}
@@ -110,4 +100,14 @@ func (m *Matcher) Matches(pattern int) (bool, error) {
 		m.wide = widen(m.wide, m.data)
 	}
 	return p.backtrack(m.wide)
+}
+
+// runOwn tries only the matches that could hold a literal where the prefilter saw one.
+func (m *Matcher) runOwn(pattern int) bool {
+	if m.own[pattern] == nil {
+		m.own[pattern] = newDFA(m.set.own[pattern], ownBudgetBytes)
+	}
+	seen, lead := m.candidates.spans[pattern], m.set.patterns[pattern].clue.lead
+	m.own[pattern].search(m.data, max(0, seen.first-lead), seen.last+1, m.matched)
+	return m.matched.has(pattern)
 }

@@ -21,9 +21,10 @@ const (
 
 // Value is a field's content. The zero value is null.
 type Value struct {
-	data []byte
-	bits uint64
-	kind Kind
+	data    []byte
+	bits    uint64
+	kind    Kind
+	wasText bool
 }
 
 // Bool returns true or false.
@@ -56,8 +57,11 @@ func TextOrBytes(v []byte) Value {
 	if utf8.Valid(v) {
 		return Text(v)
 	}
-	return Bytes(v)
+	return Value{kind: KindBytes, data: v, wasText: true}
 }
+
+// WasText reports whether the value is text, or is binary data only because TextOrBytes found it so.
+func (v Value) WasText() bool { return v.kind == KindText || v.wasText }
 
 // Kind returns the value's type.
 func (v Value) Kind() Kind { return v.kind }

@@ -14,6 +14,8 @@ import (
 const (
 	modelFormat = 1
 	maxBands    = 128
+	// Faults vary more than health does, so one is named up to this many times the reach away.
+	namingReach = 2
 
 	// Unknown is the signature of a frame that is far from all that were learned.
 	Unknown = "unknown"
@@ -61,7 +63,7 @@ func (m *Model) Classify(spectrum []float64) Verdict {
 	var space [maxBands]float64
 	bands := appendBands(space[:0], spectrum)
 	m.standardize(bands)
-	toNormal, toOther := math.Inf(1), m.Reach
+	toNormal, toOther := math.Inf(1), namingReach*m.Reach
 	normal, other := Unknown, Unknown
 	for _, s := range m.Signatures {
 		if d := distance(bands, s.Bands); s.Normal && d < toNormal {
@@ -70,9 +72,11 @@ func (m *Model) Classify(spectrum []float64) Verdict {
 			toOther, other = d, s.Label
 		}
 	}
-	v := Verdict{Score: ratio(toNormal, toNormal+toOther), Signature: other}
+	v := Verdict{Score: ratio(toNormal, toNormal+min(toOther, m.Reach)), Signature: Unknown}
 	if v.Normal() {
 		v.Signature = normal
+	} else if toOther < toNormal {
+		v.Signature = other
 	}
 	return v
 }

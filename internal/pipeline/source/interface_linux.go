@@ -47,7 +47,7 @@ func OpenInterface(name string, filter pcapfilter.Filter, promiscuous bool) (Sou
 	// With protocol 0 nothing arrives before the bind, and so nothing gets past the filter.
 	fd, err := unix.Socket(unix.AF_PACKET, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if errors.Is(err, unix.EPERM) {
-		return nil, fmt.Errorf("capturing on %s needs CAP_NET_RAW: run as root, or `setcap cap_net_raw+ep` this program", name)
+		return nil, fmt.Errorf("capture on %s: %w; run as root, or give this program CAP_NET_RAW with `setcap cap_net_raw+ep`", name, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("capture on %s: %w", name, err)
 	}

@@ -5,6 +5,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/pipeline/engine"
@@ -14,7 +15,7 @@ import (
 
 // OpenInterface fails, since AF_PACKET is Linux's own.
 func OpenInterface(string, pcapfilter.Filter, bool) (Source, error) {
-	return nil, errors.New("capturing from an interface needs Linux; here, pipe `tcpdump -U -w -` into --input -")
+	return nil, fmt.Errorf("%w: capturing from an interface needs Linux; here, pipe `tcpdump -U -w -` into --input -", errors.ErrUnsupported)
 }
 
 // enlargeBuffer takes the largest buffer that the system gives.

@@ -2,6 +2,7 @@ package stage
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -18,7 +19,15 @@ var errNotCaptured = errors.New("it is not from a capture; if it is a packet all
 
 func (p *Plan) packets(v spec.Value) {
 	links := map[string]layers.LinkType{"ethernet": layers.LinkTypeEthernet, "ip": layers.LinkTypeRaw}
-	link, assumed := links[sectionOf(v, "link").Get("link").Choice("captured", "ethernet", "ip")]
+	s := sectionOf(v, "link")
+	decoder := packet.Decoder{DNSPorts: []uint16{53}}
+	if ports := s.Get("dns_ports"); ports.Present() {
+		decoder.DNSPorts = nil
+		for _, port := range ports.List() {
+			decoder.DNSPorts = append(decoder.DNSPorts, uint16(port.Int(0, 1, math.MaxUint16)))
+		}
+	}
+	link, assumed := links[s.Get("link").Choice("captured", "ethernet", "ip")]
 	if !assumed {
 		p.cutFiles(source.Capture, 0)
 	}
@@ -29,7 +38,7 @@ func (p *Plan) packets(v spec.Value) {
 			}
 			r.Capture.LinkType = uint16(link)
 		}
-		return packet.Decode(b, r)
+		return decoder.Decode(b, r)
 	})
 }
 

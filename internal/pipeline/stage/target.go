@@ -28,10 +28,10 @@ func (t target) get(b *record.Batch, r *record.Record) (data []byte, ok bool, er
 	switch {
 	case v.Kind() != record.KindNull:
 		return b.Spelling(v), true, nil
-	case found || t.optional || !r.Parsed && r.Value == nil:
-		return nil, false, nil
-	case !r.Parsed:
+	case !r.Parsed && r.Value != nil:
 		return nil, false, fmt.Errorf("there is no field %s, since no stage before this one has parsed the record", t.field)
+	case found || t.optional || !r.Parsed:
+		return nil, false, nil
 	default:
 		return nil, false, fmt.Errorf("there is no field %s; set optional: true to let such records pass", t.field)
 	}
@@ -39,17 +39,13 @@ func (t target) get(b *record.Batch, r *record.Record) (data []byte, ok bool, er
 
 // getBinary is get for data that is expected to be binary, which a text field holds as base64.
 func (t target) getBinary(b *record.Batch, r *record.Record) (data []byte, ok bool, err error) {
-	if data, ok, err = t.get(b, r); ok && t.isText(r) {
+	data, ok, err = t.get(b, r)
+	if v, _ := r.Get(t.field); ok && t.field != "" && v.Kind() == record.KindText {
 		if decoded, err := base64.StdEncoding.AppendDecode(b.Spare(len(data)), data); err == nil {
 			data = b.Keep(decoded)
 		}
 	}
 	return data, ok, err
-}
-
-func (t target) isText(r *record.Record) bool {
-	v, _ := r.Get(t.field)
-	return t.field != "" && v.Kind() == record.KindText
 }
 
 // set replaces the target with binary data.
@@ -61,9 +57,9 @@ func (t target) set(r *record.Record, data []byte) {
 	}
 }
 
-// restore replaces the target with what getBinary's data turned out to hold. A text field stays text if it can.
+// restore replaces the target with what was found inside it. A field that began as text is text again, if it can be.
 func (t target) restore(r *record.Record, data []byte) {
-	if t.isText(r) {
+	if v, _ := r.Get(t.field); t.field != "" && v.WasText() {
 		r.Set(t.field, record.TextOrBytes(data))
 	} else {
 		t.set(r, data)
