@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +70,7 @@ func (a *app) train(path string, o trainOptions) error {
 		return err
 	}
 	a.sayf("Learned %s from %s of %d samples, and wrote %s.", render.Count(len(model.Signatures), "signature"), render.Count(len(rows), "row"), model.Size, o.out)
+	a.printLabels(rows)
 	if o.test == "" {
 		return nil
 	}
@@ -79,4 +82,15 @@ func (a *app) train(path string, o trainOptions) error {
 		return fmt.Errorf("%s: %w", o.test, err)
 	}
 	return printJSON(a.stdout, report)
+}
+
+// printLabels shows up a misspelled label, which is otherwise learned as a fault.
+func (a *app) printLabels(rows []signal.Row) {
+	counts := map[string]int{}
+	for _, row := range rows {
+		counts[row.Label]++
+	}
+	for _, label := range slices.Sorted(maps.Keys(counts)) {
+		a.sayf("%10d  %q", counts[label], label)
+	}
 }

@@ -57,9 +57,10 @@ func Load(path string, in Input) (*Pipeline, error) {
 	p := &Pipeline{Name: top.Get("name").Topic(notInNames.ReplaceAllString(fileName, "-"))}
 	p.source = readSource(top.Get("source"), p.Name, in)
 	p.plan = stage.Build(top.Get("stages"), stage.Setting{
-		Keys:    readKeys(top.Get("keys")),
-		Workers: top.Get("workers").Int(runtime.GOMAXPROCS(0), 1, 1024),
-		Commits: p.source.kind == "topic",
+		Keys:       readKeys(top.Get("keys")),
+		Workers:    top.Get("workers").Int(runtime.GOMAXPROCS(0), 1, 1024),
+		ReadsFiles: p.Finite(),
+		Commits:    p.source.kind == "topic",
 	})
 	p.readOutput(top.Get("output").Section())
 	p.queueBytes = top.Get("queue").Size(64<<20, 64<<10, 64<<30)

@@ -113,7 +113,7 @@ func TestEveryRecordIsAccountedFor(t *testing.T) {
 		case "2":
 			r.Value, r.Err = []byte("half done"), errors.New("no good")
 		case "3":
-			r.Routes = append(r.Routes, record.Route{Topic: "a", Rule: []byte("first")}, record.Route{Topic: "b", Rule: []byte("second")})
+			r.Routes = []record.Route{{Topic: "a", Rule: []byte("first")}, {Topic: "b", Rule: []byte("second")}}
 		case "4":
 			r.Value = make([]byte, 2000)
 		}
@@ -250,7 +250,7 @@ func (discard) Send(messages []kgo.Record, answer func(*kgo.Record, error)) {
 
 func TestARecordAllocatesNothingOnItsWayThrough(t *testing.T) {
 	const count = 200_000
-	route := record.Route{Topic: "a", Rule: []byte("rule")}
+	routes := []record.Route{{Topic: "a", Rule: []byte("rule")}}
 	var before, after runtime.MemStats
 	c := config(t, sourceFunc(func(ctx context.Context, q *Queue) error {
 		r := record.Record{Key: []byte("key"), Value: slices.Repeat([]byte("v"), 100)}
@@ -262,7 +262,7 @@ func TestARecordAllocatesNothingOnItsWayThrough(t *testing.T) {
 			runtime.ReadMemStats(stats)
 		}
 		return nil
-	}), discard{}, each("route", func(r *record.Record) { r.Routes = append(r.Routes, route) }))
+	}), discard{}, each("route", func(r *record.Record) { r.Routes = routes }))
 	check.OK(t, New(c).Run(t.Context()))
 	if n := after.Mallocs - before.Mallocs; n > count/100 {
 		t.Fatalf("%d records took %d allocations", count, n)

@@ -13,7 +13,7 @@ import (
 
 // NewCSV returns a parser for one row. A cell that is spelled as a JSON number
 // and is not quoted is a number, an empty one is null, and any other is text.
-// A row of the columns' own names is a header, and is dropped.
+// Spaces around a cell are left out. A row that is empty, or is the columns' own names, is dropped.
 func NewCSV(columns []string, delimiter byte) Parser {
 	var cells []record.Value
 	return func(b *record.Batch, r *record.Record, data []byte) (err error) {
@@ -24,15 +24,19 @@ func NewCSV(columns []string, delimiter byte) Parser {
 		if cells, err = appendCells(cells[:0], b, data, delimiter); err != nil {
 			return err
 		}
-		for len(cells) > len(columns) && cells[len(cells)-1].Kind() == record.KindNull {
+		if !slices.ContainsFunc(cells, isFilled) || slices.EqualFunc(cells, columns, isName) {
+			r.Dropped = true
+			return nil
+		}
+		for len(cells) > len(columns) && !isFilled(cells[len(cells)-1]) {
 			cells = cells[:len(cells)-1]
 		}
 		if len(cells) != len(columns) {
 			return fmt.Errorf("the row has %d cells with %q between them, and there are %d columns", len(cells), delimiter, len(columns))
 		}
-		r.Dropped = slices.EqualFunc(cells, columns, func(cell record.Value, name string) bool {
-			return bytes.EqualFold(bytes.TrimSpace(cell.Data()), []byte(name))
-		})
+		if namesEach(cells, columns) {
+			return errors.New("this header has the columns in another order, so the rows after it are misread; correct columns")
+		}
 		for i, name := range columns {
 			r.Set(name, cells[i])
 		}
@@ -40,11 +44,21 @@ func NewCSV(columns []string, delimiter byte) Parser {
 	}
 }
 
+func isFilled(cell record.Value) bool { return cell.Kind() != record.KindNull }
+
+func isName(cell record.Value, name string) bool { return bytes.EqualFold(cell.Data(), []byte(name)) }
+
+func namesEach(cells []record.Value, columns []string) bool {
+	return !slices.ContainsFunc(columns, func(name string) bool {
+		return !slices.ContainsFunc(cells, func(cell record.Value) bool { return isName(cell, name) })
+	})
+}
+
 func appendCells(cells []record.Value, b *record.Batch, row []byte, delimiter byte) ([]record.Value, error) {
 	for more := true; more; {
 		var quoted, bare []byte
-		if len(row) > 0 && row[0] == '"' {
-			if quoted, row = cutQuoted(b, row); quoted == nil {
+		if start := bytes.TrimLeft(row, " "); len(start) > 0 && start[0] == '"' {
+			if quoted, row = cutQuoted(b, start); quoted == nil {
 				return nil, errors.New("a quote is not closed; a row must be on one line")
 			}
 		}
@@ -82,6 +96,6 @@ func bareCell(cell []byte) record.Value {
 	case len(bytes.TrimLeft(trimmed, "0123456789+-.eE")) == 0 && json.Valid(trimmed):
 		return record.JSON(trimmed)
 	default:
-		return record.Text(cell)
+		return record.Text(trimmed)
 	}
 }

@@ -19,6 +19,7 @@ type Batch struct {
 	Records []Record
 	Last    bool // nothing follows, so a stage gives up what it has held back
 
+	routes    []Route
 	arena     []byte
 	usedBytes int
 }
@@ -27,7 +28,7 @@ type Batch struct {
 func (b *Batch) Append() *Record {
 	b.Records = slices.Grow(b.Records, 1)[:len(b.Records)+1]
 	r := &b.Records[len(b.Records)-1]
-	*r = Record{Headers: r.Headers[:0], Fields: r.Fields[:0], Routes: r.Routes[:0]}
+	*r = Record{Headers: r.Headers[:0], Fields: r.Fields[:0]}
 	return r
 }
 
@@ -40,6 +41,12 @@ func (b *Batch) AppendCopy(from *Record) *Record {
 		r.AddHeader(h.Key, b.Copy(h.Value))
 	}
 	return r
+}
+
+// Route sends one of the batch's records to some topics, instead of wherever it was going.
+func (b *Batch) Route(r *Record, routes ...Route) {
+	b.routes = append(b.routes, routes...)
+	r.Routes = b.routes[len(b.routes)-len(routes):]
 }
 
 // Spare returns an empty slice with room for at least n bytes. Append to it,
@@ -109,7 +116,7 @@ func (b *Batch) Bytes() int { return b.usedBytes + overheadBytes*len(b.Records) 
 
 // Reset empties the batch for another use.
 func (b *Batch) Reset() {
-	*b = Batch{Records: b.Records[:0], arena: b.arena[:0]}
+	*b = Batch{Records: b.Records[:0], routes: b.routes[:0], arena: b.arena[:0]}
 	if cap(b.arena) > keptArenaBytes {
 		*b = Batch{}
 	}

@@ -24,7 +24,7 @@ type Record struct {
 
 	Parsed bool // Fields are sent, instead of Value
 	Fields []Field
-	Routes []Route // the pipeline's own topic when empty
+	Routes []Route // set by Batch.Route; the pipeline's own topic when empty
 
 	Original []byte // Value as the source gave it
 	Dropped  bool   // by a filter

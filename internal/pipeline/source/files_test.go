@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"fmt"
@@ -43,13 +44,13 @@ func TestFormats(t *testing.T) {
 		name, content string
 		want          []string
 	}{
-		{auto, "a.log", "\ufeffone\r\n\n\xfftwo\nthree", []string{"one", "\xfftwo", "three"}},
+		{auto, "a.log", "\ufeffone\r\n\n \t\n\xfftwo\nthree", []string{"one", "\xfftwo", "three"}},
 		{auto, "utf-16.log", "\xff\xfea\x00\n\x00\xe5\x00", []string{"a", "å"}},
 		{auto, "a.log.gz", gzipped("one\ntwo\n"), []string{"one", "two"}},
 		{auto, "cut.gz", strings.TrimSuffix(gzipped("one\ntw"), "\x00"), []string{"one", "!tw", "unexpected EOF"}},
 		{auto, "long.log", long + "\n" + long + long + "yz\nnext", []string{long, "!" + long + long + "yz", "next"}},
 		{auto, "endless.log", endless + "\nnext", []string{"!" + endless[:256<<10], "!" + endless[256<<10:], "next"}},
-		{auto, "a.json", "[{\"a\":\n1},{\"a\":2}]", []string{`{"a":1}`, `{"a":2}`}},
+		{auto, "array.jsonl", "[{\"a\":\n1},{\"a\":2}]", []string{`{"a":1}`, `{"a":2}`}},
 		{auto, "a.CSV.gz", gzipped("a;b\n1;\"x\ny\"\n"), []string{`{"a":1,"b":"x\ny"}`}},
 		{auto, "a.csv", "1,2\n3,4\n", []string{
 			"line 1: the first row holds the number 1, so it may not be a header: say which with source.header yes or source.header no"}},
@@ -83,5 +84,24 @@ func TestACutCaptureGivesItsWholePacketsAndNamesTheCut(t *testing.T) {
 			}
 		}
 		check.Same(t, "in the header", split(Files{Format: Auto}, "-", file[:10]), []string{"the capture is truncated: it is cut off at byte 10, inside its header"})
+	}
+}
+
+func TestADamagedCaptureNeverPanics(t *testing.T) {
+	frame := packettest.UDP("192.0.2.1:1", "192.0.2.2:2", nil)
+	for _, file := range [][]byte{packettest.Pcap(frame, frame), packettest.Pcapng(frame, frame)} {
+		noticed := 0
+		for i := range file {
+			for _, c := range []byte{0, 1, 2, 9, 0x40, 0xff} {
+				damaged := bytes.Clone(file)
+				damaged[i] = c
+				if err := readCapture(bufio.NewReader(bytes.NewReader(damaged)), func(*record.Record) bool { return true }); err != nil {
+					noticed++
+				}
+			}
+		}
+		if noticed < 50 {
+			t.Fatalf("only %d changes were noticed", noticed)
+		}
 	}
 }

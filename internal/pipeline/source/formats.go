@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/penstock-io/penstock/internal/input"
@@ -19,8 +20,8 @@ type Format string
 
 // The formats.
 const (
-	Auto    Format = "auto"    // a capture by its first bytes, JSON and CSV by the file's name, or else lines
-	Lines   Format = "lines"   // each line that is not empty
+	Auto    Format = "auto"    // a capture by its first bytes, JSON by those or the file's name, CSV by its name, or else lines
+	Lines   Format = "lines"   // each line that is not blank
 	Capture Format = "capture" // each packet of pcap or pcapng
 	JSON    Format = "json"    // each value, or each element of a top-level array
 	CSV     Format = "csv"     // each row, as a JSON object
@@ -69,9 +70,12 @@ func detect(r *bufio.Reader, path string) Format {
 		return JSON
 	case ".csv", ".tsv":
 		return CSV
-	default:
-		return Lines
 	}
+	spansLines := func(start string) bool { return textfile.StartsWith(r, start) }
+	if slices.ContainsFunc([]string{"[{\"", "[\n", "[\r\n", "{\n", "{\r\n"}, spansLines) {
+		return JSON
+	}
+	return Lines
 }
 
 func readWhole(from io.Reader, maxBytes int, put putter) error {

@@ -13,7 +13,7 @@ import (
 // A putter takes a record, and returns false when no more are wanted.
 type putter func(*record.Record) bool
 
-// readLines puts each line that is not empty, without its LF or CRLF. A line
+// readLines puts each line that is not blank, without its LF or CRLF. A line
 // longer than maxBytes fails, piece by piece, as does one that an error cuts short.
 func readLines(from io.Reader, maxBytes int, put putter) error {
 	lines := bufio.NewReaderSize(from, min(64<<10, maxBytes))
@@ -40,7 +40,7 @@ func readLines(from io.Reader, maxBytes int, put putter) error {
 			failure = fmt.Errorf("the line was cut short: %w", err)
 		}
 		r = record.Record{Value: line, Err: failure}
-		if len(line) > 0 && !put(&r) {
+		if (failure != nil && len(line) > 0 || len(bytes.TrimLeft(line, " \t")) > 0) && !put(&r) {
 			return nil
 		}
 		gathered = gathered[:0]

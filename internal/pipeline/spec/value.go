@@ -60,6 +60,9 @@ func (v Value) Absent() Value {
 // Text returns the value as it is written.
 func (v Value) Text(fallback string) string {
 	if !v.Present() {
+		if v.node != nil {
+			v.Failf("it has no value; give one, or take the key out")
+		}
 		return fallback
 	}
 	if !v.Single() {

@@ -50,9 +50,7 @@ func (p *Plan) parse(v spec.Value) {
 	case "json":
 		p.addParser(t, parse.NewJSON)
 	case "csv":
-		columns, delimiter := columnsOf(s.Require("columns", "a list of their names")), Delimiter(s.Get("delimiter"), ',')
-		p.cutFiles(source.Lines, 0)
-		p.addParser(t, func() parse.Parser { return parse.NewCSV(columns, delimiter) })
+		p.parseCSV(s, t)
 	case "syslog":
 		zone, err := time.LoadLocation(s.Get("zone").Text("Local"))
 		s.Get("zone").Check(err)
@@ -64,6 +62,19 @@ func (p *Plan) parse(v spec.Value) {
 	case "http":
 		p.parseHTTP(t)
 	}
+}
+
+// parseCSV leaves a file with a header to the source, which makes JSON of its rows.
+func (p *Plan) parseCSV(s *spec.Section, t target) {
+	if p.ReadsFiles && len(p.Stages) == 0 && !s.Get("columns").Present() {
+		p.cutFiles(source.CSV, 0)
+		p.addParser(t, parse.NewJSON)
+		return
+	}
+	columns := columnsOf(s.Require("columns", "a list of their names, which only a file's header can stand in for"))
+	delimiter := Delimiter(s.Get("delimiter"), ',')
+	p.cutFiles(source.Lines, 0)
+	p.addParser(t, func() parse.Parser { return parse.NewCSV(columns, delimiter) })
 }
 
 // addParser adds a stage that replaces its target with the fields in it.

@@ -82,11 +82,12 @@ type router struct {
 	*routing
 	matchers   []*pattern.Matcher // for each subject
 	candidates []int
+	chosen     []record.Route
 }
 
 func (g *router) route(b *record.Batch, r *record.Record) error {
 	g.findCandidates(b, r)
-	routes := r.Routes[:0]
+	routes := g.chosen[:0]
 	for _, i := range g.candidates {
 		rule := &g.rules[i]
 		if slices.ContainsFunc(routes, func(chosen record.Route) bool { return chosen.Topic == rule.Topic }) {
@@ -105,8 +106,8 @@ func (g *router) route(b *record.Batch, r *record.Record) error {
 	if len(routes) == 0 && g.fallback != "" {
 		routes = append(routes, record.Route{Topic: g.fallback})
 	}
-	if len(routes) > 0 {
-		r.Routes = routes
+	if g.chosen = routes; len(routes) > 0 {
+		b.Route(r, routes...)
 	}
 	return nil
 }

@@ -23,8 +23,9 @@ const (
 
 // Setting is what the stages need to know of the rest of the pipeline.
 type Setting struct {
-	Keys    []crypt.Key
-	Workers int
+	Keys       []crypt.Key
+	Workers    int
+	ReadsFiles bool
 	// Commits is true for a source that takes a record for done once its batch is, so no stage may hold data back.
 	Commits bool
 }

@@ -110,6 +110,9 @@ func TestCSV(t *testing.T) {
 		`1.50,"x, ""y""",`+"\r\n", `{"a":1.50,"b":"x, \"y\"","c":null}`,
 		`007,"42","",,`, `{"a":"007","b":"42","c":""}`,
 		"\ufeffA, b,c", "dropped",
+		" , ,", "dropped",
+		`x , "y", z`, `{"a":"x","b":"y","c":"z"}`,
+		"c,b,a", "failed: this header has the columns in another order...",
 		`1;2;3`, "failed: the row has 1 cells with ',' between them, and there are 3 columns",
 		`1,2,"3`, "failed: a quote is not closed...",
 		`"1";"2";"3"`, "failed: cell 1 goes on after its closing quote...")

@@ -61,7 +61,7 @@ func (p *Plan) triage(v spec.Value) {
 				t.restore(r, b.Copy(content))
 				t.note(b, r, "layers", "penstock.layers", record.Text(b.Copy(peel.layers[1:])))
 			}
-			r.Routes = append(r.Routes[:0], record.Route{Topic: topic})
+			b.Route(r, record.Route{Topic: topic})
 			return nil
 		}
 	})
