@@ -60,7 +60,8 @@ func (b broker) read(t testing.TB, topic string, count int) (messages []*kgo.Rec
 // query returns the one text that some SQL selects.
 func (b broker) query(t testing.TB, sql string) string {
 	t.Helper()
-	response := check.Must(http.Post(b.HTTPURL()+"/v1/sql?format=jsonl", "text/plain", strings.NewReader("select ("+sql+")::varchar as answer")))
+	response, err := http.Post(b.HTTPURL()+"/v1/sql?format=jsonl", "text/plain", strings.NewReader("select ("+sql+")::varchar as answer"))
+	check.OK(t, err)
 	defer response.Body.Close()
 	body := check.Must(io.ReadAll(response.Body))
 	var row struct{ Answer string }

@@ -53,11 +53,11 @@ func (s *memory) Send(messages []kgo.Record, answer func(*kgo.Record, error)) {
 	defer s.mu.Unlock()
 	for i := range messages {
 		m := &messages[i]
-		text := m.Topic + " " + string(m.Value)
+		text := fmt.Appendf(nil, "%s %s", m.Topic, m.Value)
 		for _, h := range m.Headers {
-			text += fmt.Sprintf(" %s=%s", h.Key, h.Value)
+			text = fmt.Appendf(text, " %s=%s", h.Key, h.Value)
 		}
-		if s.messages = append(s.messages, text); s.judge == nil {
+		if s.messages = append(s.messages, string(text)); s.judge == nil {
 			answer(m, nil)
 		} else {
 			s.judge(m, func(err error) { answer(m, err) })

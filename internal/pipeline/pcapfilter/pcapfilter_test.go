@@ -22,10 +22,7 @@ func TestFiltersPassWhatTcpdumpsWould(t *testing.T) {
 		packettest.Build(packettest.Ethernet(layers.EthernetTypeIPv4), packettest.IP("192.0.2.9", "192.0.2.1", layers.IPProtocolICMPv4)),
 		fragment,
 	}
-	long := "port 1"
-	for port := 100; port < 130; port++ {
-		long += fmt.Sprint(" or ", port)
-	}
+	long := "port 1" + strings.Repeat(" or 100", 30) // its jumps are too far for one instruction
 	for text, want := range map[string]string{
 		"": "01234", "udp": "024", "tcp": "1", "icmp": "3", "ip6": "2", "arp": "", "not ip": "2",
 		"port 53": "02", "udp dst port 53": "0", "tcp port 53": "", "port 53 or 80": "012", "portrange 5001-5002": "12",

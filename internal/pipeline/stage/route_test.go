@@ -77,13 +77,13 @@ func requests(count int) (all [][]byte) {
 
 // routingRig returns the stage for variedRules, and the loop over Go's regexp that it stands for.
 func routingRig(t testing.TB) (_ *rig, firstMatch func([]byte) int) {
-	stages := "- route:\n    default: topic--1\n    rules:\n"
+	stages := []byte("- route:\n    default: topic--1\n    rules:\n")
 	var compiled []*regexp.Regexp
 	for i, rule := range variedRules() {
-		stages += fmt.Sprintf("      - {pattern: '%s', topic: topic-%d}\n", rule, i)
+		stages = fmt.Appendf(stages, "      - {pattern: '%s', topic: topic-%d}\n", rule, i)
 		compiled = append(compiled, regexp.MustCompile(rule))
 	}
-	return newRig(t, stages), func(data []byte) int {
+	return newRig(t, string(stages)), func(data []byte) int {
 		return slices.IndexFunc(compiled, func(re *regexp.Regexp) bool { return re.Match(data) })
 	}
 }
