@@ -54,22 +54,25 @@ func compare(b *testing.B, r *rig, values [][]byte, plainBytes int, baseline fun
 	})
 }
 
-// BenchmarkRoute has as its baseline a loop over Go's regexp, which is so slow that it gets a few records of each batch.
+// BenchmarkRoute has as its baseline a loop over Go's regexp, which is so slow that it gets a few of the records at each turn.
 func BenchmarkRoute(b *testing.B) {
+	b.Run("other words", func(b *testing.B) { raceRouting(b, otherWords) })
+	b.Run("the rules' words", func(b *testing.B) { raceRouting(b, words) })
+}
+
+func raceRouting(b *testing.B, vocabulary []string) {
 	r, firstMatch := routingRig(b)
-	values := requests(32 * usualBatchRecords)
-	batches := slices.Collect(slices.Chunk(values, usualBatchRecords))
+	batches := slices.Collect(slices.Chunk(requests(32*usualBatchRecords, vocabulary), usualBatchRecords))
 	var turn int
-	race(b, func() {
-		turn = (turn + 1) % len(batches)
-		r.fill(batches[turn])
-	}, func() (size int) {
-		for _, out := range r.work() {
-			size += len(out.Value)
+	race(b, func() { turn = (turn + 1) % len(batches) }, func() (size int) {
+		for _, batch := range batches {
+			for _, out := range r.run(batch...) {
+				size += len(out.Value)
+			}
 		}
 		return size
 	}, func() (size int) {
-		for _, value := range batches[turn][:4] {
+		for _, value := range batches[turn][:16] {
 			firstMatch(value)
 			size += len(value)
 		}
@@ -80,7 +83,7 @@ func BenchmarkRoute(b *testing.B) {
 // payloads returns a batch of 1,400-byte records of text.
 func payloads() (values [][]byte, size int) {
 	const count, each = 128, 1400
-	return slices.Collect(slices.Chunk(bytes.Join(requests(4*count), nil)[:count*each], each)), count * each
+	return slices.Collect(slices.Chunk(bytes.Join(requests(4*count, words), nil)[:count*each], each)), count * each
 }
 
 func transformed(b *testing.B, stages string, values [][]byte) (out [][]byte) {

@@ -54,11 +54,15 @@ func variedRules() []string {
 	return rules
 }
 
-// requests returns records of about 450 bytes. They use the rules' own words, so that most
-// have some rule's literal and do not match it. One in ten has a phrase that may match.
-func requests(count int) (all [][]byte) {
+// otherWords are in no rule.
+var otherWords = strings.Fields(`basket bundle carrier channel coupon courier delivery discount draft feed gallery
+	locale member message option parcel picture rating receipt region review schedule store summary supplier theme`)
+
+// requests returns records of about 450 bytes, whose words are from a vocabulary. With the rules' own words,
+// every record has many of their literals, and few match. One in ten has a phrase that may match.
+func requests(count int, vocabulary []string) (all [][]byte) {
 	random := rand.New(rand.NewPCG(3, 4))
-	word := func() string { return words[random.IntN(len(words))] }
+	word := func() string { return vocabulary[random.IntN(len(vocabulary))] }
 	for range count {
 		text := fmt.Appendf(nil, "GET /api/v2/%s/%d?%s=%d&page=%d HTTP/1.1\nHost: %s-%d.example.com\n"+
 			"User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0 Safari/537.36\n"+
@@ -90,7 +94,7 @@ func routingRig(t testing.TB) (_ *rig, firstMatch func([]byte) int) {
 
 func TestManyRulesRouteAsALoopWouldAndAllocateNothing(t *testing.T) {
 	r, firstMatch := routingRig(t)
-	values := requests(200)
+	values := requests(200, words)
 	topics := map[string]bool{}
 	for i, out := range r.run(values...) {
 		check.Equal(t, string(values[i]), out.Routes[0].Topic, fmt.Sprint("topic-", firstMatch(values[i])))
