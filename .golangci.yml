@@ -126,12 +126,14 @@ linters:
             &duck github.com/penstock-io/penstock/internal/duck,
             &table github.com/penstock-io/penstock/internal/table]
         services:
-          files: ["**/internal/{backup,group,iceberg,ingest,query,quota,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{backup,cloudevent,follow,group,iceberg,ingest,job,query,quota,trigger,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
             *decode, *duck, *expand, *registry, *table,
             &group github.com/penstock-io/penstock/internal/group,
+            &cloudevent github.com/penstock-io/penstock/internal/cloudevent,
+            &follow github.com/penstock-io/penstock/internal/follow,
             &ingest github.com/penstock-io/penstock/internal/ingest,
             &query github.com/penstock-io/penstock/internal/query]
         doors:
@@ -139,10 +141,12 @@ linters:
           list-mode: lax
           deny: *internal
           allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
-            *decode, *duck, *expand, *registry, *table, *group, *ingest, *query,
+            *decode, *duck, *expand, *registry, *table, *cloudevent, *follow, *group, *ingest, *query,
             github.com/penstock-io/penstock/internal/backup,
             github.com/penstock-io/penstock/internal/iceberg,
+            github.com/penstock-io/penstock/internal/job,
             github.com/penstock-io/penstock/internal/pgwire,
+            github.com/penstock-io/penstock/internal/trigger,
             github.com/penstock-io/penstock/internal/quota,
             github.com/penstock-io/penstock/internal/wire,
             github.com/penstock-io/penstock/internal/txn]

@@ -8,11 +8,13 @@
 //	a/changed   rewritten by every change to the others
 //	a/u/DIGEST  a user
 //	a/r/DIGEST  a rule
+//	a/k/DIGEST  a shared access key
 package auth
 
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -52,6 +54,8 @@ type Identity struct {
 	Expires time.Time
 	// credential is the password's version, for an identity that lasts only as long as it does.
 	credential string
+	// key is likewise the digest of a shared access key.
+	key [sha256.Size]byte
 }
 
 // Anonymous returns the identity of a client that has not logged in.
@@ -111,10 +115,13 @@ func (g *Guard) Close() {
 // Enabled reports whether clients must log in and obey the rules.
 func (g *Guard) Enabled() bool { return g.config.Enabled }
 
-// Current reports whether a login still stands: it has not expired, and its password has not been changed or removed.
+// Current reports whether a login still stands: it has not expired, and its password or key has not been changed or removed.
 func (g *Guard) Current(who Identity, now time.Time) bool {
 	if !who.Expires.IsZero() && !now.Before(who.Expires) {
 		return false
+	}
+	if who.key != [sha256.Size]byte{} {
+		return slices.ContainsFunc(g.state.Load().keys[who.Principal.Name()], func(secret string) bool { return digestOf(secret) == who.key })
 	}
 	return who.credential == "" || g.state.Load().users[who.Principal.Name()].has(who.credential)
 }

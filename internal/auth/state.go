@@ -18,6 +18,7 @@ const (
 	changedKey = "a/changed"
 	userPrefix = "a/u/"
 	rulePrefix = "a/r/"
+	keyPrefix  = "a/k/"
 
 	// maxRules keeps a broker's copy, and the reading of it, small.
 	maxRules = 100_000
@@ -27,6 +28,7 @@ const (
 type state struct {
 	version catalog.Version
 	users   map[string]User
+	keys    map[string][]string
 	rules   *acl.Rules
 }
 
@@ -36,20 +38,6 @@ func keyOf(prefix string, name []byte) string {
 }
 
 func ruleKey(r acl.Rule) string { return keyOf(rulePrefix, codec.Marshal(format, r)) }
-
-func readAll[T any](ctx context.Context, r catalog.Reader, prefix string) (all []T, _ error) {
-	for e, err := range catalog.Walk(ctx, r, catalog.Prefix(prefix)) {
-		var value T
-		if err == nil {
-			err = codec.Unmarshal(e.Value, format, &value)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, value)
-	}
-	return all, nil
-}
 
 // Refresh brings in every change committed before the call.
 func (g *Guard) Refresh(ctx context.Context) error {
@@ -64,15 +52,22 @@ func (g *Guard) Refresh(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		users, err := readAll[User](ctx, r, userPrefix)
+		users, err := catalog.ReadAll[User](ctx, r, catalog.Prefix(userPrefix), format)
 		if err != nil {
 			return err
 		}
-		rules, err := readAll[acl.Rule](ctx, r, rulePrefix)
+		rules, err := catalog.ReadAll[acl.Rule](ctx, r, catalog.Prefix(rulePrefix), format)
 		if err != nil {
 			return err
 		}
-		next := &state{changed.Version, map[string]User{}, acl.NewRules(rules)}
+		keys, err := catalog.ReadAll[accessKey](ctx, r, catalog.Prefix(keyPrefix), format)
+		if err != nil {
+			return err
+		}
+		next := &state{changed.Version, map[string]User{}, map[string][]string{}, acl.NewRules(rules)}
+		for _, k := range keys {
+			next.keys[k.Name] = k.Secrets
+		}
 		for _, u := range users {
 			next.users[u.Name] = u
 		}

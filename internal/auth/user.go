@@ -140,11 +140,18 @@ func (g *Guard) Users(ctx context.Context) ([]User, error) {
 	return slices.SortedFunc(maps.Values(g.state.Load().users), func(a, b User) int { return strings.Compare(a.Name, b.Name) }), err
 }
 
+func checkName(name string) error {
+	if p := acl.User(name); name == "" || len(name) > maxUserNameBytes || !utf8.ValidString(name) || p == acl.Anonymous || p == acl.Everyone {
+		return fmt.Errorf("%w: %.100q cannot be a user's name", ErrInvalidUser, name)
+	}
+	return nil
+}
+
 // ChangeUser sets and removes a user's credentials, all or none. A user with
 // none left is gone. The door has checked that by may.
 func (g *Guard) ChangeUser(ctx context.Context, by Identity, name string, changes Credentials) error {
-	if p := acl.User(name); name == "" || len(name) > maxUserNameBytes || !utf8.ValidString(name) || p == acl.Anonymous || p == acl.Everyone {
-		return fmt.Errorf("%w: %.100q cannot be a user's name", ErrInvalidUser, name)
+	if err := checkName(name); err != nil {
+		return err
 	}
 	err := g.change(ctx, func(s *state, b *catalog.Batch) error {
 		next := User{name, Credentials{}}

@@ -2,7 +2,10 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"iter"
+
+	"github.com/penstock-io/penstock/internal/codec"
 )
 
 // Range selects the keys from Start up to, but not including, End.
@@ -56,4 +59,31 @@ func Walk(ctx context.Context, reader Reader, r Range) iter.Seq2[Entry, error] {
 			rest = rest.After(page[len(page)-1].Key)
 		}
 	}
+}
+
+// ReadAll decodes every value in a range as JSON of a format up to newest.
+func ReadAll[T any](ctx context.Context, r Reader, keys Range, newest codec.Format) (all []T, _ error) {
+	for e, err := range Walk(ctx, r, keys) {
+		if err != nil {
+			return nil, err
+		}
+		var v T
+		if err := codec.Unmarshal(e.Value, newest, &v); err != nil {
+			return nil, fmt.Errorf("read catalog key %q: %w", e.Key, err)
+		}
+		all = append(all, v)
+	}
+	return all, nil
+}
+
+// Read is ReadAll for one key, which leaves v as it is if it is Absent.
+func Read(ctx context.Context, r Reader, key string, newest codec.Format, v any) (Version, error) {
+	e, err := GetOne(ctx, r, key)
+	if err != nil || !e.Exists() {
+		return Absent, err
+	}
+	if err := codec.Unmarshal(e.Value, newest, v); err != nil {
+		return Absent, fmt.Errorf("read catalog key %q: %w", key, err)
+	}
+	return e.Version, nil
 }

@@ -74,7 +74,7 @@ Every flag is also an environment variable: --server is PENSTOCK_SERVER.`,
 	root.AddCommand(a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.encryptionCommand(), a.certsCommand(), a.benchCommand(), a.pipelineCommand(), a.versionCommand())
 	for _, cmd := range []*cobra.Command{
 		a.topicCommand(), a.tableCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.sqlCommand(), a.clusterCommand(),
-		a.importCommand(), a.userCommand(), a.aclCommand(), a.queryCommand(),
+		a.importCommand(), a.userCommand(), a.aclCommand(), a.queryCommand(), a.keyCommand(), a.triggerCommand(), a.jobCommand(),
 	} {
 		a.clientFlags(cmd.PersistentFlags())
 		root.AddCommand(cmd)

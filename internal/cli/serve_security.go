@@ -28,6 +28,7 @@ func securityFlags(cmd *cobra.Command, c *server.Security) {
 	choiceFlag(cmd, &c.Principal, "tls-principal", "the part of a certificate that names its user", certs.Subject, certs.CommonName, certs.DNS, certs.URI, certs.Email)
 	flags.StringVar(&c.PrincipalRules, "tls-principal-rules", c.PrincipalRules, "`RULES` that rewrite that name, as in Kafka's ssl.principal.mapping.rules")
 	flags.Var((*httpHosts)(&c.HTTPHosts), "http-host", "a name that HTTP answers to, besides localhost, the machine's and those advertised; may be repeated")
+	flags.Var((*targets)(&c.TriggerTargets), "trigger-allow", "let triggers post to this URL, and any under it; may be repeated")
 	flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "the `COUNT` of connections that may be open, for each protocol")
 	flags.IntVar(&c.MaxConnectionsPerHost, "max-connections-per-host", c.MaxConnectionsPerHost, "the same `COUNT` for one client address")
 }

@@ -10,11 +10,7 @@ import (
 
 // Users lists them.
 func (c *Client) Users(ctx context.Context) ([]wire.User, error) {
-	var list struct {
-		Users []wire.User `json:"users"`
-	}
-	err := c.get(ctx, "/v1/users", &list)
-	return list.Users, err
+	return list[wire.User](ctx, c, "users")
 }
 
 // SetPassword creates a user, or changes a password.
@@ -29,9 +25,7 @@ func (c *Client) DeleteUser(ctx context.Context, name string) error {
 
 // ACLs lists them.
 func (c *Client) ACLs(ctx context.Context) ([]wire.ACL, error) {
-	var list wire.ACLList
-	err := c.get(ctx, "/v1/acls", &list)
-	return list.ACLs, err
+	return list[wire.ACL](ctx, c, "acls")
 }
 
 // AddACLs adds all of them or none.

@@ -30,10 +30,11 @@ var topicConfigs = map[string]*string{
 
 // The shop's topics, each of which has a table.
 const (
-	clicks = "clicks"
-	logins = "logins"
-	orders = "orders"
-	health = "server_health"
+	clicks   = "clicks"
+	logins   = "logins"
+	orders   = "orders"
+	health   = "server_health"
+	machines = "device_usage"
 )
 
 // Feed produces the shop's events as they happen.
@@ -71,7 +72,7 @@ func (f *Feed) Close() {
 }
 
 func (f *Feed) backfill(ctx context.Context, now time.Time) error {
-	admin, names := kadm.NewClient(f.client), []string{clicks, logins, orders, health}
+	admin, names := kadm.NewClient(f.client), []string{clicks, logins, orders, health, machines}
 	if err := refuseForeignTopics(ctx, admin, names); err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ type login struct {
 	Time    time.Time `json:"time"`
 	UserID  int       `json:"user_id"`
 	IP      string    `json:"ip"`
+	Country string    `json:"country"`
 	Success bool      `json:"success"`
 }
 
@@ -53,4 +54,13 @@ type reading struct {
 	CPUPercent int       `json:"cpu_percent"`
 	LatencyMS  int       `json:"latency_ms"`
 	Errors     int       `json:"errors"`
+	Crashed    bool      `json:"crashed"`
+}
+
+// usage is what a machine in the warehouse says of itself.
+type usage struct {
+	Time              time.Time `json:"time"`
+	DeviceID          string    `json:"device_id"`
+	HoursSinceService int       `json:"hours_since_service"`
+	ServiceEveryHours int       `json:"service_every_hours"`
 }

@@ -29,6 +29,7 @@ var (
 		{"backpack", "outdoors", 79.9},
 		{"notebook", "office", 6.49},
 		{"lamp", "office", 45.25},
+		{"espresso-machine", "kitchen", 1249},
 	}
 	referrers = []referrer{{"search", 0.12}, {"search", 0.12}, {"social", 0.04}, {"social", 0.04}, {"direct", 0.2}, {"newsletter", 0.35}}
 )
@@ -76,12 +77,18 @@ func (s *shop) second(start time.Time) []event {
 		s.arrive(moment())
 	}
 	if start.Minute()%15 < 2 {
-		s.logIn(moment(), 1+s.random.IntN(customers), guesserIP, false)
+		s.logIn(moment(), 1+s.random.IntN(customers), guesserIP, "AQ", false)
 	}
 	if start.Unix()%5 == 0 {
 		for _, host := range hosts {
 			s.checkHealth(start, host)
 		}
+	}
+	if start.Second() == 0 {
+		s.reportUsage(start)
+	}
+	if start.Unix()%900 == 450 {
+		s.takeOver(start)
 	}
 	return s.events
 }
@@ -98,7 +105,7 @@ func (s *shop) arrive(at time.Time) {
 	s.visits = append(s.visits, v)
 	s.click(v, at, "/")
 	if s.chance(0.4) {
-		s.logIn(at, id, fmt.Sprintf("198.51.100.%d", 1+id%250), s.chance(0.93))
+		s.logIn(at, id, fmt.Sprintf("198.51.100.%d", 1+id%250), v.user.Country, s.chance(0.93))
 	}
 }
 
@@ -122,11 +129,12 @@ func (s *shop) click(v *visit, at time.Time, page string) {
 	s.emit(clicks, v.id, at, click{at, v.id, v.user, page, v.referrer.name, v.device})
 }
 
-func (s *shop) logIn(at time.Time, userID int, ip string, success bool) {
-	s.emit(logins, strconv.Itoa(userID), at, login{at, userID, ip, success})
+func (s *shop) logIn(at time.Time, userID int, ip, country string, success bool) {
+	s.emit(logins, strconv.Itoa(userID), at, login{at, userID, ip, country, success})
 }
 
-// checkHealth reads one host. The sick one struggles for three minutes in every twenty.
+// checkHealth reads one host. The sick one struggles for three minutes in every twenty,
+// and crashes. Every other time it takes a second host with it.
 func (s *shop) checkHealth(at time.Time, host string) {
 	r := reading{Time: at, Host: host, CPUPercent: 20 + s.random.IntN(25), LatencyMS: 15 + s.random.IntN(40)}
 	if host == sickHost && at.Minute()%20 < 3 {
@@ -136,7 +144,27 @@ func (s *shop) checkHealth(at time.Time, host string) {
 	} else if s.chance(0.02) {
 		r.Errors = 1
 	}
+	r.Crashed = at.Unix()%1200 == 120 && (host == sickHost || at.Unix()%2400 == 120 && host == hosts[0])
 	s.emit(health, host, at, r)
+}
+
+// reportUsage counts a minute as an hour, so that there is always a forklift about to need a service.
+func (s *shop) reportUsage(at time.Time) {
+	const forklifts, serviceEvery, overdue = 10, 50, 5
+	for n := range forklifts {
+		id, hours := fmt.Sprint("forklift-", n+1), (int(at.Unix()/60)+n*overdue)%(serviceEvery+overdue)
+		s.emit(machines, id, at, usage{at, id, hours, serviceEvery})
+	}
+}
+
+// takeOver has a new customer's account used from far away, for the dearest thing in the shop.
+func (s *shop) takeOver(at time.Time) {
+	victim, dearest := user{customers + int(at.Unix()/900), "DE"}, products[len(products)-1]
+	session := fmt.Sprintf("%012x", at.Unix())
+	s.logIn(at, victim.ID, "198.51.100.251", victim.Country, true)
+	s.logIn(at.Add(300*time.Millisecond), victim.ID, "203.0.113.7", "AQ", true)
+	at = at.Add(600 * time.Millisecond)
+	s.emit(orders, session, at, order{at, "order-" + session, session, victim, dearest, 1, dearest.Price})
 }
 
 func (s *shop) emit(topic, key string, at time.Time, body any) {

@@ -1,5 +1,5 @@
-// Package httpapi serves health checks, descriptions of the cluster and its
-// tables, and SQL over HTTP. It translates, and each route says who may use it.
+// Package httpapi serves events, SQL, the Iceberg catalog and the cluster's
+// administration over HTTP. It translates, and each route says who may use it.
 //
 // A request that fails before its first byte gets a 4xx or 5xx status and
 // {"error": "..."}. docs/sql.md describes the routes and formats.
@@ -7,6 +7,7 @@ package httpapi
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"log/slog"
@@ -15,28 +16,34 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/ingest"
+	"github.com/penstock-io/penstock/internal/job"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/registry/rest"
 	"github.com/penstock-io/penstock/internal/topic"
+	"github.com/penstock-io/penstock/internal/trigger"
 	"github.com/penstock-io/penstock/internal/wire"
 )
 
 // Config is what the API serves.
 type Config struct {
-	Queries *query.Engine
-	Catalog catalog.Catalog
-	Topics  *topic.Registry
-	Files   *files.Manager
-	Backups *backup.Source
-	Ingest  *ingest.Ingest
-	Iceberg *iceberg.Publisher
-	Cluster func() wire.Cluster
+	Queries  *query.Engine
+	Catalog  catalog.Catalog
+	Topics   *topic.Registry
+	Files    *files.Manager
+	Backups  *backup.Source
+	Ingest   *ingest.Ingest
+	Iceberg  *iceberg.Publisher
+	Triggers *trigger.Triggers
+	Jobs     *job.Jobs
+	Cluster  func() wire.Cluster
 	// Ready returns why the broker should get no traffic, or nil.
 	Ready func() error
 	// Registry serves the paths under rest.Prefix.
@@ -50,7 +57,11 @@ type Config struct {
 	Hosts []string
 }
 
-type api struct{ Config }
+type api struct {
+	Config
+	stopping context.Context
+	bodies   *semaphore.Weighted
+}
 
 type object = map[string]any
 
@@ -64,7 +75,7 @@ type route struct {
 	handle       handler
 }
 
-var routes = slices.Concat(ownRoutes, icebergRoutes)
+var routes = slices.Concat(ownRoutes, icebergRoutes, reactionRoutes)
 
 var ownRoutes = []route{
 	{http.MethodGet, "/healthz", anyone, (*api).health},
@@ -76,6 +87,9 @@ var ownRoutes = []route{
 	{http.MethodGet, "/v1/backup/files/{name...}", administrators, (*api).fileRange},
 	{http.MethodPost, "/v1/import/{topic}/{partition}", administrators, (*api).importBatches},
 	{http.MethodPost, "/v1/import/{topic}/{partition}/skip", administrators, (*api).importSkip},
+	{http.MethodPost, "/v1/topics/{topic}/records", topicWriters, (*api).publishRecords},
+	{http.MethodGet, "/v1/topics/{topic}/partitions/{partition}/records", topicReaders, (*api).readRecords},
+	{http.MethodGet, "/v1/topics/{topic}/events", topicReaders, (*api).tail},
 	{http.MethodGet, "/v1/tables", anyUser, (*api).listTables},
 	{http.MethodPost, "/v1/tables", anyUser, recorded("created a table", (*api).createTable)},
 	{http.MethodGet, "/v1/tables/{name}", anyUser, (*api).describeTable},
@@ -87,6 +101,9 @@ var ownRoutes = []route{
 	{http.MethodGet, "/v1/users", clusterDescribers, (*api).listUsers},
 	{http.MethodPut, "/v1/users/{name}", administrators, (*api).setPassword},
 	{http.MethodDelete, "/v1/users/{name}", administrators, (*api).deleteUser},
+	{http.MethodGet, "/v1/keys", clusterDescribers, (*api).listKeys},
+	{http.MethodPut, "/v1/keys/{name}", administrators, (*api).setKey},
+	{http.MethodDelete, "/v1/keys/{name}", administrators, (*api).deleteKey},
 	{http.MethodGet, "/v1/acls", clusterDescribers, (*api).listACLs},
 	{http.MethodPost, "/v1/acls", administrators, (*api).addACLs},
 	{http.MethodPost, "/v1/acls/remove", administrators, (*api).removeACLs},
@@ -97,11 +114,32 @@ var ownRoutes = []route{
 }
 
 // New returns the API's handler.
-func New(config Config) http.Handler {
+func New(config Config) http.Handler { return newHandler(context.Background(), config) }
+
+// newHandler is New for a server whose waiting requests end with stopping.
+func newHandler(stopping context.Context, config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	a, mux := &api{config}, http.NewServeMux()
-	methods := map[string][]string{}
-	for _, route := range routes {
+	a := &api{Config: config, stopping: stopping, bodies: semaphore.NewWeighted(bodyBudgetBytes)}
+	mux, hubs := a.newMux(routes), a.newMux(hubRoutes)
+	mux.HandleFunc(icebergPrefix+"/v1/", a.refuseIcebergWrite)
+	mux.HandleFunc(rest.Prefix+"/", a.registry)
+	for _, each := range []*http.ServeMux{mux, hubs} {
+		each.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+			a.fail(w, r, refuse(http.StatusNotFound, "nothing is served at %s; try GET /v1/tables or POST /v1/sql", r.URL.Path))
+		})
+	}
+	return a.door(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isForHub(r.URL.EscapedPath()) {
+			hubs.ServeHTTP(w, r)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	}))
+}
+
+func (a *api) newMux(served []route) *http.ServeMux {
+	mux, methods := http.NewServeMux(), map[string][]string{}
+	for _, route := range served {
 		mux.HandleFunc(route.method+" "+route.path, func(w http.ResponseWriter, r *http.Request) {
 			err := route.rule(a, r)
 			if err == nil {
@@ -121,12 +159,7 @@ func New(config Config) http.Handler {
 			a.fail(w, r, refuse(http.StatusMethodNotAllowed, "%s takes %s, not %s", r.URL.Path, strings.Join(allowed, " or "), r.Method))
 		})
 	}
-	mux.HandleFunc(icebergPrefix+"/v1/", a.refuseIcebergWrite)
-	mux.HandleFunc(rest.Prefix+"/", a.registry)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		a.fail(w, r, refuse(http.StatusNotFound, "nothing is served at %s; try GET /v1/tables or POST /v1/sql", r.URL.Path))
-	})
-	return a.door(mux)
+	return mux
 }
 
 // registry passes on a user's request. The registry's routes have their own rules.
@@ -140,7 +173,7 @@ func (a *api) registry(w http.ResponseWriter, r *http.Request) {
 
 // Patterns returns every route's method and path, the registry's included.
 func Patterns() (all []string) {
-	for _, route := range routes {
+	for _, route := range slices.Concat(routes, hubRoutes) {
 		all = append(all, route.method+" "+route.path)
 	}
 	for _, route := range rest.Routes {

@@ -86,6 +86,8 @@ func (a *api) identify(r *http.Request) (auth.Identity, error) {
 	host := hostOf(r.RemoteAddr)
 	switch header := r.Header.Get("Authorization"); {
 	case !a.Guard.Enabled():
+	case auth.IsSignature(header):
+		return a.Guard.Signature(host, header, r.URL.EscapedPath(), time.Now())
 	case header != "":
 		return a.Guard.Authorization(r.Context(), "HTTP", host, header)
 	case r.TLS != nil:

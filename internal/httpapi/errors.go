@@ -10,11 +10,18 @@ import (
 	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/backup"
+	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
+	"github.com/penstock-io/penstock/internal/follow"
 	"github.com/penstock-io/penstock/internal/iceberg"
+	"github.com/penstock-io/penstock/internal/job"
+	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/table"
+	"github.com/penstock-io/penstock/internal/topic"
+	"github.com/penstock-io/penstock/internal/trigger"
 )
 
 // statusClientClosed is nginx's status for a request whose client has gone.
@@ -47,6 +54,22 @@ var statuses = []struct {
 	{table.ErrInterrupted, http.StatusConflict},
 	{table.ErrNoCopy, http.StatusBadRequest},
 	{iceberg.ErrSealed, http.StatusBadRequest},
+	{topic.ErrUnknown, http.StatusNotFound},
+	{topic.ErrExists, http.StatusConflict},
+	{topic.ErrInvalidConfig, http.StatusBadRequest},
+	{batch.ErrTooLarge, http.StatusRequestEntityTooLarge},
+	{batch.ErrInvalid, http.StatusBadRequest},
+	{batch.ErrTimestamp, http.StatusBadRequest},
+	{log.ErrOffsetOutOfRange, http.StatusRequestedRangeNotSatisfiable},
+	{follow.ErrPosition, http.StatusBadRequest},
+	{store.ErrFull, http.StatusInsufficientStorage},
+	{log.ErrClosed, http.StatusServiceUnavailable},
+	{trigger.ErrInvalid, http.StatusBadRequest},
+	{trigger.ErrUnknown, http.StatusNotFound},
+	{trigger.ErrExists, http.StatusConflict},
+	{job.ErrInvalid, http.StatusBadRequest},
+	{job.ErrUnknown, http.StatusNotFound},
+	{job.ErrExists, http.StatusConflict},
 	{backup.ErrBadRange, http.StatusBadRequest},
 	{backup.ErrBusy, http.StatusTooManyRequests},
 	{files.ErrCatalogBehind, http.StatusConflict},

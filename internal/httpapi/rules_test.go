@@ -17,6 +17,7 @@ const (
 	inspect    = "Describe Cluster:kafka-cluster"
 	describe   = "Describe Topic:pay"
 	read       = "Read Topic:pay"
+	write      = "Write Topic:pay"
 	alter      = "Alter Topic:pay"
 
 	// Only those with some right to the topic pay may learn of its column.
@@ -49,19 +50,39 @@ var routeCases = []routeCase{
 	{pattern: "PUT /v1/users/{name}", body: `{"password":"p"}`, needs: administer},
 	{pattern: "GET /v1/users", needs: inspect, shows: "SCRAM-SHA-512"},
 	{pattern: "DELETE /v1/users/{name}", needs: administer},
+	{pattern: "PUT /v1/keys/{name}", body: `{}`, needs: administer, shows: "secret"},
+	{pattern: "GET /v1/keys", needs: inspect, shows: "secrets"},
+	{pattern: "DELETE /v1/keys/{name}", needs: administer},
 	{pattern: "POST /v1/acls", body: oneACL, needs: administer},
 	{pattern: "GET /v1/acls", needs: inspect, shows: "User:x"},
 	{pattern: "POST /v1/acls/remove", body: oneACL, needs: administer},
 
 	{pattern: "POST /v1/sql", body: "FROM pay", needs: read, without: 404, shows: column},
 	{pattern: "POST /v1/sql", body: "UPDATE pay SET salary = 2", needs: read + "," + alter},
-	{pattern: "POST /v1/sql", body: "INSERT INTO topics.pay (salary) VALUES (3)", needs: "Write Topic:pay"},
+	{pattern: "POST /v1/sql", body: "INSERT INTO topics.pay (salary) VALUES (3)", needs: write},
 	{pattern: "POST /v1/sql", body: "CREATE VIEW rich AS FROM pay", needs: read + ",Create Topic:rich"},
 	{pattern: "POST /v1/sql", body: "FROM rich", needs: read, without: 404, shows: column},
 	{pattern: "POST /v1/sql", body: "DROP VIEW rich", needs: "Alter Topic:rich"},
 	{pattern: "GET /v1/sql", query: "?q=FROM+pay", needs: read, without: 404, shows: column},
 	{pattern: "GET /v1/queries", needs: administer, shows: "queries"},
 	{pattern: "DELETE /v1/queries/{id}", needs: administer, with: 404},
+
+	{pattern: "POST /{topic}/messages", body: "{}", needs: write, with: 201},
+	{pattern: "POST /{topic}/partitions/{partition}/messages", body: "{}", needs: write, with: 201},
+	{pattern: "POST /{topic}/publishers/{publisher}/messages", body: "{}", needs: write, with: 201},
+	{pattern: "POST /v1/topics/{topic}/records", body: "{}", needs: write, with: 201},
+	{pattern: "GET /v1/topics/{topic}/partitions/{partition}/records", needs: read, shows: column},
+	{pattern: "GET /v1/topics/{topic}/events", query: "?from=99", needs: read, with: 416},
+	{pattern: "POST /v1/triggers", body: `{"name":"pay","topic":"pay"}`, needs: administer, with: 400},
+	{pattern: "GET /v1/triggers", needs: administer},
+	{pattern: "POST /v1/triggers/{name}/pause", needs: administer, with: 404},
+	{pattern: "POST /v1/triggers/{name}/resume", needs: administer, with: 404},
+	{pattern: "DELETE /v1/triggers/{name}", needs: administer, with: 404},
+	{pattern: "POST /v1/jobs", body: `{"name":"pay","topic":"sums","window":"1y","sql":"SELECT salary FROM pay"}`, needs: read + ",Write Topic:sums,Create Topic:sums"},
+	{pattern: "GET /v1/jobs", needs: administer, without: 200, shows: column},
+	{pattern: "POST /v1/jobs/{name}/pause", needs: administer, without: 404},
+	{pattern: "POST /v1/jobs/{name}/resume", needs: administer, without: 404},
+	{pattern: "DELETE /v1/jobs/{name}", needs: administer, without: 404},
 
 	{pattern: "POST /iceberg/v1/oauth/tokens", open: true, with: 400},
 	{pattern: "GET /iceberg/v1/config"},
@@ -85,7 +106,7 @@ var routeCases = []routeCase{
 	{pattern: "GET /registry/{$}"},
 	{pattern: "GET /registry/contexts"},
 	{pattern: "GET /registry/schemas/types"},
-	{pattern: "POST /registry/subjects/{subject}/versions", body: paySchema, needs: "Write Topic:pay"},
+	{pattern: "POST /registry/subjects/{subject}/versions", body: paySchema, needs: write},
 	{pattern: "GET /registry/schemas", needs: describe, without: 200, shows: column},
 	{pattern: "GET /registry/schemas/ids/{id}", needs: describe, without: 404, shows: column},
 	{pattern: "GET /registry/schemas/ids/{id}/schema", needs: describe, without: 404, shows: column},
@@ -131,7 +152,7 @@ func TestEveryRouteKeepsItsRule(t *testing.T) {
 	g.fill("pay", `{"salary":1}`)
 	var registered struct{ GUID string }
 	check.OK(t, json.Unmarshal([]byte(g.expect(g.as("root"), "POST /registry/subjects/pay-value/versions", paySchema, 200)), &registered))
-	names := strings.NewReplacer("{name}", "pay", "{namespace}", "tables", "{name...}", "file", "{topic}", "pay", "{partition}", "0",
+	names := strings.NewReplacer("{name}", "pay", "{namespace}", "tables", "{publisher}", "p", "{name...}", "file", "{topic}", "pay", "{partition}", "0",
 		"{subject}", "pay-value", "{version}", "1", "{id}", "1", "{guid}", registered.GUID, "{$}", "")
 
 	// An ACL for everyone is not one for those who have not logged in.
@@ -176,7 +197,7 @@ var nearMisses = map[string][]string{
 	describe:                 {administer},
 	read:                     {administer, "Write Topic:pay", "Read Topic:PAY"},
 	alter:                    {administer, "Write Topic:pay", "AlterConfigs Topic:pay"},
-	"Write Topic:pay":        {read, alter},
+	write:                    {read, alter},
 	"Delete Topic:pay":       {read, "Write Topic:pay"},
 	"AlterConfigs Topic:pay": {read, "Write Topic:pay"},
 }

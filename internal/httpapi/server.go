@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"time"
@@ -16,11 +17,14 @@ const (
 
 // NewServer returns a server of the API, with its limits set.
 func NewServer(config Config) *http.Server {
-	return &http.Server{
-		Handler:           New(config),
+	stopping, stop := context.WithCancel(context.Background())
+	server := &http.Server{
+		Handler:           newHandler(stopping, config),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}
+	server.RegisterOnShutdown(stop)
+	return server
 }

@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -75,16 +73,11 @@ func readQuery(w http.ResponseWriter, r *http.Request) (string, error) {
 		}
 		return text, nil
 	}
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // a writer without deadlines has no socket to stall
-	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxQueryBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return "", refuse(http.StatusRequestEntityTooLarge, "the query is longer than %d bytes", maxQueryBytes)
-	} else if err != nil {
-		return "", refuse(http.StatusBadRequest, "read the query: %v", err)
+	text, err := readBody(w, r, maxQueryBytes)
+	if err == nil {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // left in place, it would cancel the request
 	}
-	_ = control.SetReadDeadline(time.Time{}) // left in place, it would cancel the request
-	return string(text), nil
+	return string(text), err
 }
 
 // sendRows sends a result, as far as it goes. If it fails within its first

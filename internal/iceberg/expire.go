@@ -17,7 +17,7 @@ import (
 // Expire ends the snapshots that were superseded a life before now, and frees the files
 // that only they named. It runs by itself; calling it only saves waiting.
 func (p *Publisher) Expire(ctx context.Context, now time.Time) error {
-	heads, err := readAll[head](ctx, p.Catalog, catalog.Prefix(headPrefix))
+	heads, err := catalog.ReadAll[head](ctx, p.Catalog, catalog.Prefix(headPrefix), format)
 	for _, h := range heads {
 		err = errors.Join(err, p.expireTable(ctx, h.ID, now))
 	}
@@ -42,8 +42,8 @@ func (p *Publisher) review(ctx context.Context, r catalog.Reader, id string) (v 
 		return v, err
 	}
 	v.movedOn = v.head.Digest != "" && (v.dropped || v.head.Digest != p.digest(contents))
-	if v.snapshots, err = readAll[snapshot](ctx, r, catalog.Prefix(v.head.snapshotPrefix())); err == nil {
-		v.shares, err = readAll[share](ctx, r, catalog.Prefix(v.head.sharePrefix()))
+	if v.snapshots, err = catalog.ReadAll[snapshot](ctx, r, catalog.Prefix(v.head.snapshotPrefix()), format); err == nil {
+		v.shares, err = catalog.ReadAll[share](ctx, r, catalog.Prefix(v.head.sharePrefix()), format)
 	}
 	return v, err
 }

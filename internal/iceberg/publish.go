@@ -106,10 +106,10 @@ func (d *draft) read(ctx context.Context, r catalog.Reader, name string) (err er
 	d.layout = layoutOf(d.contents)
 	keys := catalog.Prefix(d.head.snapshotPrefix())
 	keys.Start = d.head.snapshotKey(max(d.head.ArrangedSince, d.head.Last+1-maxListed))
-	if d.listed, err = readAll[snapshot](ctx, r, keys); err != nil || !d.isStale() {
+	if d.listed, err = catalog.ReadAll[snapshot](ctx, r, keys, format); err != nil || !d.isStale() {
 		return err
 	}
-	all, err := readAll[share](ctx, r, catalog.Prefix(d.head.sharePrefix()))
+	all, err := catalog.ReadAll[share](ctx, r, catalog.Prefix(d.head.sharePrefix()), format)
 	d.shares = map[files.ID]share{}
 	for _, s := range all {
 		d.shares[s.File.ID] = s

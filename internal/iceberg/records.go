@@ -79,32 +79,8 @@ type share struct {
 	Last    int64      `json:"last,omitempty"`
 }
 
-func decode(e catalog.Entry, v any) error {
-	if err := codec.Unmarshal(e.Value, format, v); err != nil {
-		return fmt.Errorf("read catalog key %s: %w", e.Key, err)
-	}
-	return nil
-}
-
-func readHead(ctx context.Context, r catalog.Reader, id string) (head, error) {
-	h := head{ID: id, Schemas: map[int]json.RawMessage{}, LastPartitionID: firstPartitionID - 1}
-	e, err := catalog.GetOne(ctx, r, h.key())
-	if h.version = e.Version; err == nil && e.Exists() {
-		err = decode(e, &h)
-	}
+func readHead(ctx context.Context, r catalog.Reader, id string) (h head, err error) {
+	h = head{ID: id, Schemas: map[int]json.RawMessage{}, LastPartitionID: firstPartitionID - 1}
+	h.version, err = catalog.Read(ctx, r, h.key(), format, &h)
 	return h, err
-}
-
-func readAll[T any](ctx context.Context, r catalog.Reader, keys catalog.Range) (all []T, _ error) {
-	for e, err := range catalog.Walk(ctx, r, keys) {
-		var v T
-		if err == nil {
-			err = decode(e, &v)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, v)
-	}
-	return all, nil
 }

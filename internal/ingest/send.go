@@ -45,6 +45,13 @@ func (m *Message) Bytes() int {
 	return bytes
 }
 
+// AddHeaders takes names and values in turn.
+func (m *Message) AddHeaders(pairs ...string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		m.Headers = append(m.Headers, batch.Header{Key: []byte(pair[0]), Value: []byte(pair[1])})
+	}
+}
+
 // Send appends all of the messages or none, and returns once they are durable. Those of one
 // partition keep their order. A carried batch, unless nil, is applied in the same commit,
 // and should one of its checks fail the error wraps catalog.ErrConflict.

@@ -110,6 +110,8 @@ func (s *Server) logInByPassword(_ context.Context, host, message string) (auth.
 		return s.Guard.Conclude(plain, auth.Anonymous(host), auth.ErrMalformedLogin)
 	case parts[0] != "" && parts[0] != parts[1]:
 		return s.Guard.Conclude(plain, auth.Anonymous(host), auth.ErrActsAsAnother)
+	case parts[1] == auth.ConnectionStringUser && strings.Contains(parts[2], "SharedAccess"):
+		return s.Guard.ConnectionString(host, parts[2], time.Now())
 	}
 	return s.Guard.Password(plain, host, parts[1], parts[2])
 }

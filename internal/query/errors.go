@@ -3,8 +3,11 @@ package query
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/table"
 )
 
 // Why a query fails. Match them with errors.Is; any other error is the server's fault.
@@ -30,4 +33,10 @@ func (e *userError) Unwrap() error { return e.kind }
 
 func refuse(kind error, format string, args ...any) error {
 	return &userError{kind, fmt.Sprintf(format, args...)}
+}
+
+// IsFault reports whether a statement failed through no doing of its author's, in a way that may name anything.
+func IsFault(err error) bool {
+	return !slices.ContainsFunc([]error{ErrInvalid, ErrNotAllowed, ErrUnknownTable, ErrMemory, ErrTimeout, ErrCanceled, ErrBusy, auth.ErrDenied, table.ErrPaused},
+		func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -58,7 +58,7 @@ func (s *Server) serveHTTP(context.Context) error {
 	s.callOnStop(publisher.Close)
 	door := httpapi.NewServer(httpapi.Config{
 		Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
-		Files: s.files, Backups: backups, Ingest: s.ingest, Registry: s.registryDoor, Iceberg: publisher,
+		Files: s.files, Backups: backups, Ingest: s.ingest, Registry: s.registryDoor, Iceberg: publisher, Triggers: s.triggers, Jobs: s.jobs,
 		Guard: s.guard, Certified: s.certs.Identity, Hosts: s.httpHosts(),
 	})
 	socket := s.httpListener.socket

@@ -14,6 +14,7 @@ import (
 	"github.com/penstock-io/penstock/internal/auth/acl"
 	"github.com/penstock-io/penstock/internal/auth/certs"
 	"github.com/penstock-io/penstock/internal/auth/token"
+	"github.com/penstock-io/penstock/internal/trigger"
 )
 
 // AdminName is the super user that Security.AdminPasswordFile makes.
@@ -34,6 +35,8 @@ type Security struct {
 	PrincipalRules string
 
 	HTTPHosts []string // names that HTTP answers to, besides those in the broker's addresses
+
+	TriggerTargets trigger.Targets
 
 	// These bound the connections of each protocol.
 	MaxConnections, MaxConnectionsPerHost int

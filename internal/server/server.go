@@ -22,6 +22,7 @@ import (
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/ground"
 	"github.com/penstock-io/penstock/internal/ingest"
+	"github.com/penstock-io/penstock/internal/job"
 	"github.com/penstock-io/penstock/internal/kafka"
 	"github.com/penstock-io/penstock/internal/log"
 	"github.com/penstock-io/penstock/internal/query"
@@ -31,6 +32,7 @@ import (
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
+	"github.com/penstock-io/penstock/internal/trigger"
 )
 
 // These folders, in the data folder, hold nothing that must outlive the broker.
@@ -61,6 +63,9 @@ type Server struct {
 	queries *query.Engine
 	kafka   *kafka.Server
 
+	triggers *trigger.Triggers
+	jobs     *job.Jobs
+
 	schemas      registry.Source // for tables
 	registryDoor http.Handler
 
@@ -77,7 +82,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	s := &Server{config: c}
 	for _, step := range []func(context.Context) error{
-		s.claim, s.openGround, s.openGuard, s.openCerts, s.join, s.openLog, s.openRegistry, s.openTables, s.serveKafka, s.serveHTTP,
+		s.claim, s.openGround, s.openGuard, s.openCerts, s.join, s.openLog, s.openRegistry, s.openTables, s.openReactions, s.serveKafka, s.serveHTTP,
 		s.serveEngines, s.takePart,
 	} {
 		if err := step(ctx); err != nil {
@@ -247,4 +252,16 @@ func (s *Server) openTables(context.Context) (err error) {
 		s.callOnStop(s.queries.Close)
 	}
 	return err
+}
+
+func (s *Server) openReactions(context.Context) error {
+	s.triggers = trigger.Open(trigger.Config{
+		Catalog: s.catalog, Topics: s.topics, Ingest: s.ingest, Allowed: s.config.Security.TriggerTargets, Logger: s.config.Logger, Leads: s.cluster.Leads,
+	})
+	s.callOnStop(s.triggers.Close)
+	s.jobs = job.Open(job.Config{
+		Catalog: s.catalog, Topics: s.topics, Ingest: s.ingest, Queries: s.queries, Guard: s.guard, Logger: s.config.Logger, Leads: s.cluster.Leads,
+	})
+	s.callOnStop(s.jobs.Close)
+	return nil
 }

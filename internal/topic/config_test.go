@@ -55,7 +55,7 @@ func TestSettings(t *testing.T) {
 	r := open(t, catalogtest.New(t))
 	check.Equal(t, "defaults", create(t, r, "plain").Settings, topic.Settings{
 		Retention: 7 * 24 * time.Hour, RetentionBytes: -1, Delete: true, MaxMessageBytes: 1048588,
-		TimestampBeforeMax: math.MaxInt64, TimestampAfterMax: math.MaxInt64, TableBackpressure: true,
+		TimestampBeforeMax: math.MaxInt64, TimestampAfterMax: math.MaxInt64, TableBackpressure: true, Copy: topic.CopyOnDemand,
 		Compression: "producer", Compaction: topic.Compaction{MaxLag: math.MaxInt64, TombstoneLife: 24 * time.Hour, DirtyRatio: 0.5, SegmentBytes: 1 << 30, SegmentAge: 7 * 24 * time.Hour},
 	})
 	tuned := create(t, r, "tuned",

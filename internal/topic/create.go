@@ -2,6 +2,7 @@ package topic
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -69,4 +70,16 @@ func (o Options) newTopic(id ID, spec Spec) (*Topic, error) {
 	}
 	maps.Copy(configs, spec.Configs)
 	return t.withConfigs(configs)
+}
+
+// Ensure returns a topic, which it makes with some configs if it is missing.
+func (r *Registry) Ensure(ctx context.Context, name string, configs map[string]string) (*Topic, error) {
+	t, err := r.Get(ctx, name)
+	if errors.Is(err, ErrUnknown) {
+		t, err = r.Create(ctx, Spec{Name: name, Partitions: Default, ReplicationFactor: Default, Configs: configs})
+	}
+	if errors.Is(err, ErrExists) {
+		return r.Get(ctx, name)
+	}
+	return t, err
 }

@@ -28,6 +28,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		os.Exit(cli.Main())
 	}
+	if addr := os.Getenv(asEmptyServer); addr != "" {
+		panic(serveNothing(addr))
+	}
 	m.Run()
 }
 
@@ -76,7 +79,7 @@ func startBroker(b *testing.B, env []string, args ...string) *broker {
 
 // start returns once the broker says that it is ready.
 func (p *broker) start() {
-	p.cmd = exec.Command(os.Args[0], append([]string{"serve", "--data", p.data, "--kafka", p.addr, "--http", p.http}, p.args...)...)
+	p.cmd = exec.Command(os.Args[0], append([]string{"serve", "--data", p.data, "--kafka", p.addr, "--http", p.http, "--flight", "off", "--pg", "off"}, p.args...)...)
 	p.cmd.Env = slices.Concat(os.Environ(), p.env, []string{asCommand + "=1"})
 	said := bufio.NewScanner(check.Must(p.cmd.StderrPipe()))
 	check.OK(p.b, p.cmd.Start())
