@@ -82,7 +82,7 @@ linters:
     depguard:
       rules:
         ground:
-          files: ["**/internal/{buffer,catalog,codec,periodic,seal,store}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{buffer,catalog,codec,console,meter,periodic,seal,store}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: &internal
             - pkg: github.com/penstock-io/penstock/internal
@@ -91,6 +91,7 @@ linters:
             - &buffer github.com/penstock-io/penstock/internal/buffer
             - &catalog github.com/penstock-io/penstock/internal/catalog
             - &codec github.com/penstock-io/penstock/internal/codec
+            - &meter github.com/penstock-io/penstock/internal/meter
             - &periodic github.com/penstock-io/penstock/internal/periodic
             - &seal github.com/penstock-io/penstock/internal/seal
             - &store github.com/penstock-io/penstock/internal/store
@@ -98,13 +99,13 @@ linters:
           files: ["**/internal/{auth,batch,cluster,files,topic}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store,
+          allow: [*buffer, *catalog, *codec, *meter, *periodic, *seal, *store,
             &auth github.com/penstock-io/penstock/internal/auth]
         log:
           files: ["**/internal/log/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store,
+          allow: [*buffer, *catalog, *codec, *meter, *periodic, *seal, *store,
             &batch github.com/penstock-io/penstock/internal/batch,
             &cluster github.com/penstock-io/penstock/internal/cluster,
             &files github.com/penstock-io/penstock/internal/files,
@@ -113,7 +114,7 @@ linters:
           files: ["**/internal/{decode,duck,expand,registry}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *auth, *batch,
+          allow: [*buffer, *catalog, *codec, *meter, *periodic, *auth, *batch,
             &decode github.com/penstock-io/penstock/internal/decode,
             &expand github.com/penstock-io/penstock/internal/expand,
             &registry github.com/penstock-io/penstock/internal/registry]
@@ -121,37 +122,40 @@ linters:
           files: ["**/internal/table/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *batch, *cluster, *files, *topic, *decode, *expand, *registry,
+          allow: [*buffer, *catalog, *codec, *meter, *periodic, *seal, *store, *batch, *cluster, *files, *topic, *decode, *expand, *registry,
             &log github.com/penstock-io/penstock/internal/log,
             &duck github.com/penstock-io/penstock/internal/duck,
             &table github.com/penstock-io/penstock/internal/table]
         services:
-          files: ["**/internal/{backup,cloudevent,follow,group,iceberg,ingest,job,query,quota,trigger,txn}/**", "!$test", "!**/internal/**/*test/*.go"]
+          files: ["**/internal/{backup,cloudevent,follow,group,iceberg,ingest,job,monitor,query,quota,trigger,txn,verify}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
+          allow: [*buffer, *catalog, *codec, *meter, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
             *decode, *duck, *expand, *registry, *table,
             &group github.com/penstock-io/penstock/internal/group,
             &cloudevent github.com/penstock-io/penstock/internal/cloudevent,
             &follow github.com/penstock-io/penstock/internal/follow,
+            &iceberg github.com/penstock-io/penstock/internal/iceberg,
+            &job github.com/penstock-io/penstock/internal/job,
+            &trigger github.com/penstock-io/penstock/internal/trigger,
             &ingest github.com/penstock-io/penstock/internal/ingest,
             &query github.com/penstock-io/penstock/internal/query]
         doors:
           files: ["**/internal/{flight,httpapi,kafka,pgwire}/**", "!$test", "!**/internal/**/*test/*.go"]
           list-mode: lax
           deny: *internal
-          allow: [*buffer, *catalog, *codec, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
-            *decode, *duck, *expand, *registry, *table, *cloudevent, *follow, *group, *ingest, *query,
+          allow: [*buffer, *catalog, *codec, *meter, *periodic, *seal, *store, *auth, *batch, *cluster, *files, *topic, *log,
+            *decode, *duck, *expand, *registry, *table, *cloudevent, *follow, *group, *iceberg, *ingest, *job, *query, *trigger,
             github.com/penstock-io/penstock/internal/backup,
-            github.com/penstock-io/penstock/internal/iceberg,
-            github.com/penstock-io/penstock/internal/job,
+            github.com/penstock-io/penstock/internal/console,
+            github.com/penstock-io/penstock/internal/monitor,
             github.com/penstock-io/penstock/internal/pgwire,
-            github.com/penstock-io/penstock/internal/trigger,
+            github.com/penstock-io/penstock/internal/verify,
             github.com/penstock-io/penstock/internal/quota,
             github.com/penstock-io/penstock/internal/wire,
             github.com/penstock-io/penstock/internal/txn]
         wiring:
-          files: ["**/internal/{bench,client,demo,ground,migrate,server}/**", "!$test"]
+          files: ["**/internal/{bench,client,demo,doctor,ground,migrate,pipeline,server}/**", "!$test"]
           list-mode: lax
           deny:
             - pkg: github.com/penstock-io/penstock/internal/cli$

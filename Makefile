@@ -1,9 +1,12 @@
 # Tools are built into bin/ at these versions, which keeps them out of go.mod.
 GOLANGCI_LINT_VERSION := v2.12.2
 GOTESTSUM_VERSION     := v1.13.0
+NFPM_VERSION          := v2.48.0
+TYPESCRIPT_VERSION    := 5.9.3
 
 GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 GOTESTSUM     ?= bin/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
+NFPM          ?= bin/nfpm-$(NFPM_VERSION)/nfpm
 
 # The packages in which goroutines share state.
 CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log query store table topic txn
@@ -14,7 +17,7 @@ ALONE := /test/cluster
 ENGINES_DIR ?= $(CURDIR)/bin/engines
 ENGINES     := $(ENGINES_DIR)/python $(ENGINES_DIR)/adbc $(ENGINES_DIR)/trino
 
-.PHONY: build run demo cluster test engines race lint
+.PHONY: build run demo cluster test engines race lint types dist
 
 # Build ./penstock.
 build:
@@ -48,6 +51,17 @@ race: $(GOTESTSUM)
 # Check all code, tests included.
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...
+
+# Check the types of the console's JavaScript. Only this needs Node.js.
+types:
+	npx --yes --package typescript@$(TYPESCRIPT_VERSION) tsc --project internal/console
+
+# Build a tarball, a .deb and an .rpm into dist/.
+dist: build $(NFPM)
+	scripts/dist $(NFPM)
+
+bin/nfpm-%/nfpm:
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$*
 
 bin/golangci-lint-%/golangci-lint:
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

@@ -11,11 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/job"
 	"github.com/penstock-io/penstock/internal/wire"
 )
-
-// defaultLate covers a producer's usual batching and retries.
-const defaultLate = 5 * time.Second
 
 func (a *app) jobCommand() *cobra.Command {
 	return withSubcommands(&cobra.Command{
@@ -49,7 +47,7 @@ once for each window with $window_start and $window_end, and each row becomes a 
 	flags.StringVar(&spec.Topic, "to", "", "the `TOPIC` that takes the rows; a missing one is made, with a table")
 	flags.StringVar(&spec.Window, "window", "", "each window's `LENGTH`, such as 30s, 5m, 1h, 1d, 1w, 1mo or 1y")
 	flags.StringVar(&spec.Every, "every", "", "the `LENGTH` between the ends of sliding windows (default: --window)")
-	late := flags.Duration("late", defaultLate, "how long a window waits for late events")
+	late := flags.Duration("late", job.DefaultLate, "how long a window waits for late events")
 	flags.Var((*moment)(&spec.From), "from", "run the windows that end after this time, or age such as 2h (default: now)")
 	flags.Var((*moment)(&spec.Until), "until", "run no window that ends after this time")
 	cmd.RunE = a.withAPI(func(ctx context.Context, api *client.Client, args []string) error {

@@ -71,7 +71,8 @@ Every flag is also an environment variable: --server is PENSTOCK_SERVER.`,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.encryptionCommand(), a.certsCommand(), a.benchCommand(), a.pipelineCommand(), a.versionCommand())
+	root.AddCommand(a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.encryptionCommand(), a.certsCommand(), a.benchCommand(), a.doctorCommand(),
+		a.pipelineCommand(), a.versionCommand())
 	for _, cmd := range []*cobra.Command{
 		a.topicCommand(), a.tableCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.sqlCommand(), a.clusterCommand(),
 		a.importCommand(), a.userCommand(), a.aclCommand(), a.queryCommand(), a.keyCommand(), a.triggerCommand(), a.jobCommand(),

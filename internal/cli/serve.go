@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -36,27 +37,55 @@ of the --config file. A flag beats a variable, and a variable beats the file.`,
   penstock serve --config penstock.yaml`,
 		Args: argCount(0, 0),
 	}
-	cfg := server.DefaultConfig()
-	serverFlags(cmd, &cfg)
-	securityFlags(cmd, &cfg.Security)
-	configPath := cmd.Flags().String("config", "", "a YAML `FILE` whose keys are these flags")
-	withDemo := cmd.Flags().Bool("demo", false, "feed the broker an imaginary shop's events, to try queries on")
-	var logLevel string
-	choiceFlag(cmd, &logLevel, "log-level", "the least important events to log", "info", "debug", "warn", "error")
+	settings := serveFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *configPath != "" {
-			if err := applyConfigFile(cmd.Flags(), *configPath); err != nil {
-				return err
-			}
+		if err := settings.load(cmd); err != nil {
+			return err
 		}
-		if *withDemo && (cfg.Security.Auth || cfg.Security.TLS.Cert != "") {
-			return errors.New("--demo cannot go with --auth or --tls-cert: its shop is an ordinary client, with no password or certificate")
+		options := &slog.HandlerOptions{Level: logLevels[settings.logLevel]}
+		if settings.Logger = slog.New(slog.NewTextHandler(a.stderr, options)); settings.logFormat == "json" {
+			// What is said to a person would break up the log's lines.
+			settings.Logger, a.stderr = slog.New(slog.NewJSONHandler(a.stderr, options)), io.Discard
 		}
-		cfg.Version = version()
-		cfg.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: logLevels[logLevel]}))
-		return a.serve(cmd.Context(), cfg, *withDemo)
+		err := a.serve(cmd.Context(), settings.Config, settings.demo)
+		if err != nil && a.stderr == io.Discard {
+			settings.Logger.Error("the broker has failed", "error", err)
+		}
+		return err
 	}
 	return cmd
+}
+
+// serveSettings are the flags of serve, which doctor takes too.
+type serveSettings struct {
+	server.Config
+	file, logLevel, logFormat string
+	demo                      bool
+}
+
+func serveFlags(cmd *cobra.Command) *serveSettings {
+	s := &serveSettings{Config: server.DefaultConfig()}
+	serverFlags(cmd, &s.Config)
+	securityFlags(cmd, &s.Security)
+	cmd.Flags().StringVar(&s.file, "config", "", "a YAML `FILE` whose keys are the flags of serve")
+	cmd.Flags().BoolVar(&s.demo, "demo", false, "feed the broker an imaginary shop's events, to try queries on")
+	choiceFlag(cmd, &s.logLevel, "log-level", "the least important events to log", "info", "debug", "warn", "error")
+	choiceFlag(cmd, &s.logFormat, "log-format", "how to write each line of the log", "text", "json")
+	return s
+}
+
+// load completes the settings from their file.
+func (s *serveSettings) load(cmd *cobra.Command) error {
+	if s.file != "" {
+		if err := applyConfigFile(cmd.Flags(), s.file); err != nil {
+			return err
+		}
+	}
+	if s.demo && (s.Security.Auth || s.Security.TLS.Cert != "") {
+		return errors.New("--demo cannot go with --auth or --tls-cert: its shop is an ordinary client, with no password or certificate")
+	}
+	s.Version = version()
+	return nil
 }
 
 func serverFlags(cmd *cobra.Command, cfg *server.Config) {
@@ -81,6 +110,7 @@ func serverFlags(cmd *cobra.Command, cfg *server.Config) {
 	flags.Var((*size)(&cfg.ReserveBytes), "reserve", "free disk space below which new messages are refused (default: a tenth of the disk, up to 2GB)")
 	flags.DurationVar(&cfg.FlushInterval, "flush-interval", cfg.FlushInterval, "on S3, the least time between two uploads that are not full")
 	flags.Var((*size)(&cfg.CacheBytes), "cache", "on S3, disk space in --data for copies of table files (default: half of what is free); with encryption, memory for them (default: 1GB)")
+	flags.IntVar(&cfg.MetricsLimit, "metrics-limit", cfg.MetricsLimit, "the `COUNT` of topics, and likewise of groups, tables, triggers and jobs, that have their own metrics")
 	flags.BoolVar(&cfg.AutoCreateTopics, "auto-create-topics", cfg.AutoCreateTopics, "create a topic when a Kafka client asks for a missing one")
 	flags.Int32Var(&cfg.DefaultPartitions, "default-partitions", cfg.DefaultPartitions, "the `COUNT` of partitions in a topic created without one")
 	flags.StringVar(&cfg.TablePattern, "table-pattern", cfg.TablePattern, "give a JSON table to each new topic whose name matches this `REGEXP`")
@@ -104,6 +134,9 @@ func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error
 		return err
 	}
 	a.sayf("Penstock %s is ready.\n  Kafka  %s\n  HTTP   %s\n  Data   %s", cfg.Version, srv.KafkaAddr(), srv.HTTPURL(), cfg.DataDir)
+	if a.stderr == io.Discard {
+		cfg.Logger.Info("the broker is ready", "version", cfg.Version, "kafka", srv.KafkaAddr(), "http", srv.HTTPURL(), "flight", srv.FlightAddr(), "pg", srv.PostgresAddr())
+	}
 	for _, l := range cfg.Listeners {
 		a.sayf("  Kafka  %s (%s)", srv.ListenerAddr(l.Name), l.Name)
 	}
@@ -154,7 +187,7 @@ func (a *app) runDemo(ctx context.Context, srv *server.Server, logger *slog.Logg
 
 // suggest opens a list of commands to try.
 func (a *app) suggest(srv *server.Server) {
-	a.sayf("\nTry these in another terminal:")
+	a.sayf("\nThe console is at %s/. Or try these in another terminal:", srv.HTTPURL())
 	if url := srv.HTTPURL(); url != defaultServer {
 		a.sayf("  export PENSTOCK_SERVER=%s", url)
 	}

@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/meter"
 	"github.com/penstock-io/penstock/internal/store"
 )
 
@@ -37,6 +38,7 @@ var ErrCacheTooSmall = errors.New("the table cache is too small")
 // where the least recently used make way for new ones. Those of a sealed store
 // are copied in the same way, but into memory.
 type cache struct {
+	meter      meter.Cache
 	store      store.Store
 	folder     string
 	copies     bool

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/penstock-io/penstock/internal/codec"
+	"github.com/penstock-io/penstock/internal/meter"
 )
 
 // Loan is a set of table files that may be read by path until Return.
@@ -30,6 +31,12 @@ func (m *Manager) Borrow(ctx context.Context, files []File) (*Loan, error) {
 	}
 	return &Loan{cache: m.cache, entries: entries}, nil
 }
+
+// Verify reads a file from the store, and checks it against its size and its checksum.
+func (m *Manager) Verify(ctx context.Context, f File) error { return m.cache.fetch(ctx, io.Discard, f) }
+
+// CacheMeter counts the uses of table files. A miss is read whole, to be copied or checked.
+func (m *Manager) CacheMeter() *meter.Cache { return &m.cache.meter }
 
 // LoanBytes returns the most that one loan can hold.
 func (m *Manager) LoanBytes() int64 { return m.cache.limitBytes }
@@ -63,8 +70,10 @@ func (l *Loan) path(ctx context.Context, f File, recheck bool) (string, error) {
 	}
 	found := fingerprintOf(path)
 	if found.exists && found == e.checked && !recheck {
+		l.cache.meter.Hits.Add(1)
 		return path, nil
 	}
+	l.cache.meter.Misses.Add(1)
 	e.checked = fingerprint{}
 	var err error
 	switch {

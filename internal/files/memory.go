@@ -20,7 +20,10 @@ const (
 // pathInMemory returns the path of a copy that is on no disk. Nothing can
 // change such a copy, so it is checked only as it arrives.
 func (c *cache) pathInMemory(ctx context.Context, e *entry, f File) (string, error) {
-	if e.memory == nil {
+	if e.memory != nil {
+		c.meter.Hits.Add(1)
+	} else {
+		c.meter.Misses.Add(1)
 		file, err := createInMemory(f.ID.String())
 		if err != nil {
 			return "", fmt.Errorf("hold %s in memory: %w", f.Name(), err)

@@ -108,8 +108,10 @@ func textAt(column arrow.Array, i int) string {
 	case *array.Decimal128:
 		return a.Value(i).ToString(a.DataType().(arrow.DecimalType).GetScale())
 	case *array.Duration:
-		const micro = time.Microsecond
-		return fmt.Sprintf("%d microseconds", time.Duration(a.Value(i))*a.DataType().(*arrow.DurationType).Unit.Multiplier()/micro)
+		if unit := a.DataType().(*arrow.DurationType).Unit; unit != arrow.Nanosecond {
+			return fmt.Sprint(int64(a.Value(i)), " ", unit)
+		}
+		return fmt.Sprint(time.Duration(a.Value(i)).Microseconds(), " us")
 	case *array.MonthDayNanoInterval:
 		v := a.Value(i)
 		return fmt.Sprintf("%d months %d days %d microseconds", v.Months, v.Days, time.Duration(v.Nanoseconds).Microseconds())

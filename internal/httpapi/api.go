@@ -21,10 +21,12 @@ import (
 	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/backup"
 	"github.com/penstock-io/penstock/internal/catalog"
+	"github.com/penstock-io/penstock/internal/decode"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/job"
+	"github.com/penstock-io/penstock/internal/monitor"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/registry/rest"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -43,7 +45,11 @@ type Config struct {
 	Iceberg  *iceberg.Publisher
 	Triggers *trigger.Triggers
 	Jobs     *job.Jobs
-	Cluster  func() wire.Cluster
+	Monitor  *monitor.Monitor
+	Metrics  http.Handler
+	// Decoder reads the messages that name a schema.
+	Decoder *decode.Decoder
+	Cluster func() wire.Cluster
 	// Ready returns why the broker should get no traffic, or nil.
 	Ready func() error
 	// Registry serves the paths under rest.Prefix.
@@ -75,7 +81,7 @@ type route struct {
 	handle       handler
 }
 
-var routes = slices.Concat(ownRoutes, icebergRoutes, reactionRoutes)
+var routes = slices.Concat(ownRoutes, icebergRoutes, reactionRoutes, monitorRoutes, consoleRoutes)
 
 var ownRoutes = []route{
 	{http.MethodGet, "/healthz", anyone, (*api).health},

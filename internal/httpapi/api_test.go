@@ -108,7 +108,7 @@ func TestRoutes(t *testing.T) {
 		{"GET /v1/tables/missing", "", 404, "there is no table"},
 		{"GET /missing", "", 404, `{"error":`},
 		{"PUT /v1/sql", "", 405, "takes POST or GET"},
-		{"POST /v1/sql?format=xml", "SELECT 1", 400, "use jsonl, csv, rows, arrow or parquet"},
+		{"POST /v1/sql?format=xml", "SELECT 1", 400, "use jsonl, csv, rows, spreadsheet, arrow or parquet"},
 		{"POST /v1/sql", "SELEC", 400, "syntax error"},
 		{"POST /v1/sql", "SELECT error('early') FROM range(3)", 400, "early"},
 		{"POST /v1/sql", "SET threads = 1", 403, "only one SELECT"},

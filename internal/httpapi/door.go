@@ -45,15 +45,16 @@ func (a *api) door(next http.Handler) http.Handler {
 // turnAway is fail for a request that may be the registry's, whose clients read errors of another shape.
 func (a *api) turnAway(w http.ResponseWriter, r *http.Request, err error) {
 	if strings.HasPrefix(r.URL.Path, rest.Prefix+"/") {
-		rest.Refuse(w, r, a.challenge(w, a.classify(r, err)), err.Error())
+		rest.Refuse(w, r, a.challenge(w, r, a.classify(r, err)), err.Error())
 	} else {
 		a.fail(w, r, err)
 	}
 }
 
 // challenge returns the status, having added the headers that it calls for.
-func (a *api) challenge(w http.ResponseWriter, status int) int {
-	if status == http.StatusUnauthorized {
+func (a *api) challenge(w http.ResponseWriter, r *http.Request, status int) int {
+	// A browser would answer a page's own request with its dialog for a password.
+	if status == http.StatusUnauthorized && r.Header.Get("X-Requested-With") == "" {
 		w.Header().Add("WWW-Authenticate", `Basic realm="penstock", charset="UTF-8"`)
 		if a.Guard.TakesTokens() {
 			w.Header().Add("WWW-Authenticate", `Bearer realm="penstock"`)

@@ -95,10 +95,10 @@ type errorBody struct {
 func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, told := a.tell(r, err)
 	if strings.HasPrefix(r.URL.Path, icebergPrefix+"/v1/") {
-		reply(w, a.challenge(w, status), icebergError(r, status, told))
+		reply(w, a.challenge(w, r, status), icebergError(r, status, told))
 		return
 	}
-	reply(w, a.challenge(w, status), errorBody{told.Error()})
+	reply(w, a.challenge(w, r, status), errorBody{told.Error()})
 }
 
 // tell returns what the caller may know of an error. The server's own faults can name any file or table.

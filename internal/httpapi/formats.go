@@ -1,8 +1,11 @@
 package httpapi
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,6 +19,8 @@ type format struct {
 	begin func([]duck.Column) ([]byte, rowFunc)
 	// errorLine says whether a late error is also written as a last line.
 	errorLine bool
+	// breaks is set if its readers see no trailer, so that a late error must break the connection.
+	breaks bool
 	// columnar, in place of those two, starts a file of Arrow batches.
 	columnar func(*arrow.Schema, io.Writer) (batchWriter, error)
 }
@@ -23,11 +28,12 @@ type format struct {
 type rowFunc func(dst []byte, rows *duck.Rows) []byte
 
 var formats = map[string]format{
-	"jsonl":   {contentType: "application/x-ndjson", begin: beginObjects, errorLine: true},
-	"rows":    {contentType: "application/x-ndjson", begin: beginArrays, errorLine: true},
-	"csv":     {contentType: "text/csv; charset=utf-8", begin: beginCSV},
-	"arrow":   {contentType: "application/vnd.apache.arrow.stream", columnar: beginArrow},
-	"parquet": {contentType: "application/vnd.apache.parquet", columnar: beginParquet},
+	"jsonl":       {contentType: "application/x-ndjson", begin: beginObjects, errorLine: true},
+	"rows":        {contentType: "application/x-ndjson", begin: beginArrays, errorLine: true},
+	"csv":         {contentType: "text/csv; charset=utf-8", begin: beginCSV},
+	"spreadsheet": {contentType: "text/csv; charset=utf-8", begin: beginSpreadsheet, breaks: true},
+	"arrow":       {contentType: "application/vnd.apache.arrow.stream", columnar: beginArrow, breaks: true},
+	"parquet":     {contentType: "application/vnd.apache.parquet", columnar: beginParquet, breaks: true},
 }
 
 // beginObjects writes each row as an object.
@@ -83,15 +89,32 @@ func beginArrays(columns []duck.Column) ([]byte, rowFunc) {
 
 // beginCSV writes a line of names and then the rows. NULL is an empty field, and empty text is "".
 func beginCSV(columns []duck.Column) ([]byte, rowFunc) {
-	var header, field []byte
+	return beginFields(nil, columns, duck.AppendCSVField)
+}
+
+// beginSpreadsheet is beginCSV with a mark that says UTF-8, and an apostrophe before what could be taken for a formula.
+func beginSpreadsheet(columns []duck.Column) ([]byte, rowFunc) {
+	return beginFields([]byte("\ufeff"), columns, func(dst, text []byte) []byte {
+		if formula.Match(text) && !json.Valid(text) { // a negative number is none
+			text = append([]byte{'\''}, text...)
+		}
+		// Always in quotes, since some spreadsheets would begin a cell at a semicolon or a tab.
+		return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
+	})
+}
+
+var formula = regexp.MustCompile(`^[\s\p{Z}]*[-=+@＝＋－＠]|^[\t\r\n]`)
+
+func beginFields(header []byte, columns []duck.Column, appendField func(dst, text []byte) []byte) ([]byte, rowFunc) {
+	var field []byte
 	for i, column := range columns {
-		header = duck.AppendCSVField(separate(header, i), []byte(column.Name))
+		header = appendField(separate(header, i), []byte(column.Name))
 	}
 	return append(header, '\n'), func(dst []byte, rows *duck.Rows) []byte {
 		for i := range columns {
 			if dst = separate(dst, i); !rows.IsNull(i) {
 				field = rows.AppendText(field[:0], i)
-				dst = duck.AppendCSVField(dst, field)
+				dst = appendField(dst, field)
 			}
 		}
 		return append(dst, '\n')

@@ -93,7 +93,7 @@ func (a *api) listTriggers(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) createJob(w http.ResponseWriter, r *http.Request) error {
-	var s wire.JobSpec
+	s := wire.JobSpec{LateMs: job.DefaultLate.Milliseconds()}
 	if err := readJSON(w, r, &s, `{"name": "...", "sql": "...", "topic": "...", "window": "5m"}`); err != nil {
 		return err
 	}

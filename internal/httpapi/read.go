@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,6 +14,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/penstock-io/penstock/internal/decode"
+	"github.com/penstock-io/penstock/internal/expand"
 	"github.com/penstock-io/penstock/internal/follow"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
@@ -90,6 +93,15 @@ func (a *api) describeEvent(r *http.Request, e follow.Event) wire.Record {
 		text, bytes := textOrBytes(h.Value)
 		record.Headers = append(record.Headers, wire.Header{Key: string(h.Key), Value: text, ValueBase64: bytes})
 	}
+	if r.URL.Query().Get("decode") == "true" && decode.Framed(e.Value, e.Headers) {
+		if decoded, err := a.Decoder.ValueJSON(r.Context(), e.Value, e.Headers); err == nil {
+			record.Decoded = decoded
+		} else if errors.Is(err, expand.ErrUndecodable) {
+			record.DecodeError = err.Error()
+		} else {
+			record.DecodeError = a.Guard.Tell(caller(r), err).Error()
+		}
+	}
 	return record
 }
 
@@ -146,6 +158,15 @@ func (a *api) tailStart(r *http.Request, t *topic.Topic, only int32) (follow.Off
 		} else if _, wanted := next[partition]; wanted {
 			next[partition] = offset
 		}
+	}
+	bounds, err := log.ReadBounds(r.Context(), a.Catalog, t)
+	for partition, offset := range next {
+		if err == nil && offset > bounds[partition].End {
+			err = fmt.Errorf("%w: Last-Event-ID is past the end of partition %d", log.ErrOffsetOutOfRange, partition)
+		}
+	}
+	if err != nil {
+		return nil, err
 	}
 	return next, nil
 }

@@ -40,6 +40,17 @@ type routeCase struct {
 var routeCases = []routeCase{
 	{pattern: "GET /healthz", open: true},
 	{pattern: "GET /readyz", open: true},
+	{pattern: "GET /{$}", open: true},
+	{pattern: "GET /console/{file...}", open: true},
+	{pattern: "POST /v1/session", body: `{"user":"root","password":"guess"}`, open: true, with: 401},
+	{pattern: "GET /v1/session", shows: `"administrator":false`},
+	{pattern: "GET /metrics", needs: inspect, shows: `topic="pay"`},
+	{pattern: "GET /debug/pprof/{profile...}", needs: administer},
+	{pattern: "POST /v1/verify", needs: administer, shows: `"done":true`},
+	{pattern: "GET /v1/overview"},
+	{pattern: "GET /v1/groups"},
+	{pattern: "GET /v1/topics", needs: describe, without: 200, shows: "pay"},
+	{pattern: "GET /v1/topics/{topic}", needs: describe, shows: "bounds"},
 	{pattern: "GET /v1/cluster"},
 	{pattern: "GET /v1/cluster/loss", needs: administer, with: 409},
 	{pattern: "POST /v1/cluster/accept-loss", needs: administer, with: 409},
@@ -153,7 +164,7 @@ func TestEveryRouteKeepsItsRule(t *testing.T) {
 	var registered struct{ GUID string }
 	check.OK(t, json.Unmarshal([]byte(g.expect(g.as("root"), "POST /registry/subjects/pay-value/versions", paySchema, 200)), &registered))
 	names := strings.NewReplacer("{name}", "pay", "{namespace}", "tables", "{publisher}", "p", "{name...}", "file", "{topic}", "pay", "{partition}", "0",
-		"{subject}", "pay-value", "{version}", "1", "{id}", "1", "{guid}", registered.GUID, "{$}", "")
+		"{subject}", "pay-value", "{version}", "1", "{id}", "1", "{guid}", registered.GUID, "{$}", "", "{file...}", "app.js", "{profile...}", "heap")
 
 	// An ACL for everyone is not one for those who have not logged in.
 	g.allow("*", "All Topic:other", "All Group:*")

@@ -30,7 +30,7 @@ func (a *api) sql(w http.ResponseWriter, r *http.Request) error {
 	name := cmp.Or(r.URL.Query().Get("format"), "jsonl")
 	format, ok := formats[name]
 	if !ok {
-		return refuse(http.StatusBadRequest, "unknown format %q; use jsonl, csv, rows, arrow or parquet", name)
+		return refuse(http.StatusBadRequest, "unknown format %q; use jsonl, csv, rows, spreadsheet, arrow or parquet", name)
 	}
 	text, err := readQuery(w, r)
 	if err != nil {
@@ -52,8 +52,8 @@ func (a *api) sql(w http.ResponseWriter, r *http.Request) error {
 	if err == nil || !out.started {
 		return err
 	}
-	if format.columnar != nil {
-		panic(http.ErrAbortHandler) // their readers see no trailer, and would take part of the result for all of it
+	if format.breaks {
+		panic(http.ErrAbortHandler)
 	}
 	if out.err == nil {
 		_, err = a.tell(r, err)

@@ -42,10 +42,15 @@ func (p *Publisher) review(ctx context.Context, r catalog.Reader, id string) (v 
 		return v, err
 	}
 	v.movedOn = v.head.Digest != "" && (v.dropped || v.head.Digest != p.digest(contents))
+	err = v.readRecords(ctx, r)
+	return v, err
+}
+
+func (v *review) readRecords(ctx context.Context, r catalog.Reader) (err error) {
 	if v.snapshots, err = catalog.ReadAll[snapshot](ctx, r, catalog.Prefix(v.head.snapshotPrefix()), format); err == nil {
 		v.shares, err = catalog.ReadAll[share](ctx, r, catalog.Prefix(v.head.sharePrefix()), format)
 	}
-	return v, err
+	return err
 }
 
 func (p *Publisher) expireTable(ctx context.Context, id string, now time.Time) error {
@@ -100,4 +105,22 @@ func (v review) decide(c *files.Change, expired int, now time.Time) {
 	if h.save(&c.Batch); v.dropped && len(live) == 0 {
 		c.Delete(h.key())
 	}
+}
+
+// Files passes each file that a live snapshot names to found.
+func Files(ctx context.Context, r catalog.Reader, found func(table string, f files.File)) error {
+	heads, err := catalog.ReadAll[head](ctx, r, catalog.Prefix(headPrefix), format)
+	for i := 0; err == nil && i < len(heads); i++ {
+		v := review{head: heads[i]}
+		err = v.readRecords(ctx, r)
+		for _, s := range v.shares {
+			found(v.head.Name, s.File)
+		}
+		for _, s := range v.snapshots {
+			for _, f := range s.own() {
+				found(v.head.Name, f)
+			}
+		}
+	}
+	return err
 }

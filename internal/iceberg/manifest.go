@@ -58,7 +58,22 @@ func (d *draft) writeManifest(ctx context.Context) (ice.ManifestFile, error) {
 		return nil, err
 	}
 	d.snapshot.Manifests = []files.File{written}
-	return manifest.ToManifestFile(d.url(written), written.Size)
+	listed, err := manifest.ToManifestFile(d.url(written), written.Size)
+	if err != nil {
+		return nil, err
+	}
+	// The library writes a bound that is empty text as none, which tells readers that every value is NULL.
+	summaries := listed.Partitions()
+	for _, each := range summaries {
+		for _, bound := range []*[]byte{each.LowerBound, each.UpperBound} {
+			if bound != nil && *bound == nil {
+				*bound = []byte{}
+			}
+		}
+	}
+	return ice.NewManifestFile(formatVersion, listed.FilePath(), listed.Length(), listed.PartitionSpecID(), listed.SnapshotID()).
+		SequenceNum(listed.SequenceNum(), listed.MinSequenceNum()).Partitions(summaries).
+		AddedFiles(listed.AddedDataFiles()).AddedRows(listed.AddedRows()).ExistingFiles(listed.ExistingDataFiles()).ExistingRows(listed.ExistingRows()).Build(), nil
 }
 
 func (d *draft) enter(manifest *ice.ManifestWriter, f ice.DataFile, known share) error {
@@ -100,6 +115,7 @@ func (d *draft) describe(spec ice.PartitionSpec, f data.File) (ice.DataFile, err
 		}
 	}
 	return described.ValueCounts(counts).NullValueCounts(nulls).LowerBoundValues(lows).UpperBoundValues(highs).
+		ColumnSizes(map[int]int64{}).NaNValueCounts(map[int]int64{}). // not known, but some readers want them there
 		SortOrderID(d.layout.orderID(d.head)).Build(), nil
 }
 

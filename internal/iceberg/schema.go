@@ -58,6 +58,12 @@ func hasNanoseconds(c column.Column) bool {
 	return c.Type.Kind == column.NanoTimestamp || slices.ContainsFunc(c.Type.Fields, hasNanoseconds)
 }
 
+// isMisread reports the partition values that pyiceberg gets wrong. Such a field is left
+// out, which loses nothing: a file has one value of the column, so its bounds prune as well.
+func isMisread(f partition.Field, t column.Type) bool {
+	return f.Transform == partition.Identity && (t.Kind == column.UUID || t.Kind == column.Decimal && t.Scale == 0)
+}
+
 // layout is a table's definition in Iceberg's terms.
 type layout struct {
 	shape   *data.Shape
@@ -79,8 +85,8 @@ func layoutOf(c table.Contents) *layout {
 		}
 	}
 	l.schema = ice.NewSchema(c.Schema.Version, fieldsOf(l.columns)...)
-	for i := range c.PartitionBy {
-		if source, found := l.shape.Source(i); found && !hasNanoseconds(source) {
+	for i, field := range c.PartitionBy {
+		if source, found := l.shape.Source(i); found && !hasNanoseconds(source) && !isMisread(field, source.Type.Stored()) {
 			l.partitions = append(l.partitions, i)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync/atomic"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/batch"
@@ -35,8 +34,6 @@ type Ingest struct {
 	Files     *files.Manager
 	Throttle  Throttle  // optional
 	Inspector Inspector // optional
-
-	turn atomic.Uint32 // spreads the messages that have no key
 }
 
 // Stream is one producer's appends, in order. It is for one goroutine at a time.
@@ -70,11 +67,14 @@ func (s *Stream) admit(ctx context.Context, frame *log.Frame, writes []log.Write
 	var rebuilt int
 	for i := range writes {
 		w := &writes[i]
-		if w.Err == nil {
-			w.Err = s.check(ctx, w, now.UnixMilli())
+		if w.Err != nil {
+			continue
 		}
-		if w.Err == nil {
+		if w.Err = s.check(ctx, w, now.UnixMilli()); w.Err == nil {
 			w.Err = s.recompress(frame, w, &rebuilt)
+		}
+		if w.Err != nil {
+			s.ingest.Log.CountRefusal(w.Topic.ID)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -59,7 +60,7 @@ func (in *Ingest) Send(ctx context.Context, messages []Message, carried *catalog
 	if len(messages) == 0 {
 		return nil
 	}
-	in.place(messages)
+	place(messages)
 	parcels := pack(messages)
 	writes := make([]log.Write, len(parcels))
 	for i, p := range parcels {
@@ -82,8 +83,8 @@ func (in *Ingest) Send(ctx context.Context, messages []Message, carried *catalog
 		if w.Err != nil {
 			return w.Err
 		}
-		for place, index := range parcels[i] {
-			messages[index].Offset = w.Base + batch.Offset(place)
+		for n, index := range parcels[i] {
+			messages[index].Offset = w.Base + batch.Offset(n)
 		}
 	}
 	return nil
@@ -94,16 +95,16 @@ func PartitionOf(key []byte, partitions int32) int32 {
 	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: key}, int(partitions)))
 }
 
-// place keeps together the messages that have no key, and gives the next call's to the next partition.
-func (in *Ingest) place(messages []Message) {
-	turn := in.turn.Add(1)
+// place keeps together the messages that have no key, in a partition that is picked at random.
+func place(messages []Message) {
+	pick := rand.Uint32()
 	for i := range messages {
 		switch m := &messages[i]; {
 		case m.Partition != AnyPartition:
 		case m.Key != nil:
 			m.Partition = PartitionOf(m.Key, m.Topic.Partitions)
 		default:
-			m.Partition = int32(turn % uint32(m.Topic.Partitions))
+			m.Partition = int32(pick % uint32(m.Topic.Partitions))
 		}
 	}
 }

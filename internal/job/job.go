@@ -78,7 +78,7 @@ func (j *Jobs) Close() {
 }
 
 func (j *Jobs) review(ctx context.Context) error {
-	all, err := catalog.ReadAll[Job](ctx, j.Catalog, catalog.Prefix(prefix), format)
+	all, err := All(ctx, j.Catalog)
 	if err != nil {
 		return err
 	}

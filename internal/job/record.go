@@ -21,6 +21,9 @@ import (
 )
 
 const (
+	// DefaultLate covers a producer's usual batching and retries.
+	DefaultLate = 5 * time.Second
+
 	maxJobs     = 1000
 	maxSQLBytes = 64 << 10
 	// lastYear keeps the arithmetic of windows far from overflow.
@@ -120,7 +123,7 @@ func (j *Jobs) Create(ctx context.Context, spec Spec) error {
 	} else if len(described.Parameters) > 2 {
 		return fmt.Errorf("%w: its only parameters are $window_start and $window_end", ErrInvalid)
 	}
-	all, err := catalog.ReadAll[Job](ctx, j.Catalog, catalog.Prefix(prefix), format)
+	all, err := All(ctx, j.Catalog)
 	exists := fmt.Errorf("%w: %s", ErrExists, job.Name)
 	switch {
 	case err != nil:
@@ -171,9 +174,14 @@ func (j *Jobs) isFor(ctx context.Context, job Job) bool {
 	return who.Principal == job.Owner || j.Guard.Allows(who, acl.Alter, acl.TheCluster)
 }
 
+// All returns every job, in order of name.
+func All(ctx context.Context, r catalog.Reader) ([]Job, error) {
+	return catalog.ReadAll[Job](ctx, r, catalog.Prefix(prefix), format)
+}
+
 // List returns the jobs that the identity in ctx may see, in order of name.
 func (j *Jobs) List(ctx context.Context) ([]Job, error) {
-	all, err := catalog.ReadAll[Job](ctx, j.Catalog, catalog.Prefix(prefix), format)
+	all, err := All(ctx, j.Catalog)
 	return slices.DeleteFunc(all, func(job Job) bool { return !j.isFor(ctx, job) }), err
 }
 

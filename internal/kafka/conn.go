@@ -83,8 +83,8 @@ func (c *conn) drain() {
 }
 
 func (c *conn) run() {
-	c.server.Traffic.Connections.Add(1)
-	defer c.server.Traffic.Connections.Add(-1)
+	c.server.Connections.Add(1)
+	defer c.server.Connections.Add(-1)
 	defer context.AfterFunc(c.server.draining, c.drain)()
 	defer context.AfterFunc(c.ending, func() { _ = c.socket.SetReadDeadline(time.Now()) })()
 	defer context.AfterFunc(c.server.stopped, func() { _ = c.raw.Close() })()

@@ -51,7 +51,6 @@ func (s *Server) fetch(ctx context.Context, req *kmsg.FetchRequest) kmsg.Respons
 	for i := range resp.reads {
 		sent += int64(resp.reads[i].Bytes)
 	}
-	s.Traffic.OutBytes.Add(sent)
 	resp.ThrottleMillis = s.throttle(consumer, quota.Consume, sent)
 	return resp
 }

@@ -41,7 +41,6 @@ func (c *conn) produce(ctx context.Context, h header) error {
 	if err != nil {
 		return err
 	}
-	c.server.Traffic.InBytes.Add(int64(h.bodyBytes))
 	p.throttleMillis = c.server.throttle(&c.client, quota.Produce, int64(h.bodyBytes))
 	c.screen(p)
 	if p.version >= firstProduceThatEnlists && p.transactionalID != "" {

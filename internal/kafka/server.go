@@ -60,7 +60,8 @@ type Config struct {
 // Server serves Kafka clients.
 type Server struct {
 	Config
-	Traffic Traffic
+	// Connections counts those that are open.
+	Connections atomic.Int64
 
 	apis           map[int16]api
 	sessions       *fetchSessions
@@ -119,11 +120,6 @@ func (s *Server) Shutdown(ctx context.Context) {
 	defer s.stop()
 	defer context.AfterFunc(ctx, s.stop)()
 	s.running.Wait()
-}
-
-// Traffic counts a server's connections, and the bytes of batches that it has taken and sent.
-type Traffic struct {
-	Connections, InBytes, OutBytes atomic.Int64
 }
 
 // client is who sent a request. Only its connection's reader changes it.

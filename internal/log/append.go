@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/penstock-io/penstock/internal/batch"
@@ -107,6 +108,7 @@ type Append struct {
 	direct bool       // the frame is written as it is
 	file   files.File // instead, for one that is too large for a flush
 	done   chan struct{}
+	began  time.Time
 
 	carried *catalog.Batch
 	refusal error // of all its writes, in the commit being decided
@@ -116,10 +118,10 @@ type Append struct {
 func (a *Append) Done() <-chan struct{} { return a.done }
 
 func (a *Append) finish() {
-	a.frame.Release()
 	for _, w := range a.writes {
 		w.Batch, w.piece = nil, nil
 	}
+	a.frame.Release()
 	close(a.done)
 }
 
@@ -129,6 +131,7 @@ func (a *Append) fail(err error) {
 	for _, w := range a.writes {
 		w.Err = err
 	}
+	a.count()
 	a.finish()
 }
 
@@ -169,7 +172,7 @@ func (s *Stream) Submit(frame *Frame, writes []Write) *Append {
 
 // SubmitCarrying is Submit with a carried batch, as Log.Append describes.
 func (s *Stream) SubmitCarrying(frame *Frame, writes []Write, carried *catalog.Batch) *Append {
-	a := &Append{stream: s, frame: frame, carried: carried, writes: make([]*Write, 0, len(writes)), done: make(chan struct{})}
+	a := &Append{stream: s, frame: frame, carried: carried, writes: make([]*Write, 0, len(writes)), done: make(chan struct{}), began: time.Now()}
 	for i := range writes {
 		if w := &writes[i]; w.Err == nil {
 			w.partition = s.log.partitions.get(Partition{w.Topic.ID, w.Partition})

@@ -59,15 +59,24 @@ func (l *Log) commit(ctx context.Context, group []*flush) (failure error) {
 	}
 	var version catalog.Version
 	var err error
-	if len(c.appends) > 0 {
+	if began := time.Now(); len(c.appends) > 0 {
 		version, err = l.config.Files.Update(ctx, headKeys(c.partitions), func(r catalog.Reader, change *files.Change) error {
 			return c.decide(ctx, r, change, time.Now().UnixMilli())
 		})
+		l.Meters.Commit.Since(began)
+	}
+	if failure != nil || err != nil {
+		l.Meters.FailedAt.Store(time.Now().UnixNano())
+	} else if len(c.appends) > 0 {
+		l.Meters.FailedAt.Store(0)
 	}
 	if err != nil {
 		l.cache.add(pieces, nil)
 		c.fail(fmt.Errorf("%w: commit: %w", ErrStorage, err))
 		return errors.Join(failure, err)
+	}
+	for _, a := range c.appends {
+		a.count()
 	}
 	l.cache.add(pieces, c.placeBatches())
 	for _, d := range c.drafts {

@@ -51,10 +51,11 @@ type fetch struct {
 	reads      []*Read
 	partitions []*partition // one for each of reads
 
-	loan   loan
-	bytes  int
-	behind bool // some read has more to come than it got, so there is nothing to wait for
-	failed bool
+	loan        loan
+	bytes       int
+	storedBytes int  // of those, the ones that were not in the cache
+	behind      bool // some read has more to come than it got, so there is nothing to wait for
+	failed      bool
 }
 
 // Fetch answers the reads once they have MinBytes, any fails, MaxWait has
@@ -75,6 +76,7 @@ func (l *Log) Fetch(ctx context.Context, reads []Read, limits Limits) (release f
 	if limits.Committed {
 		f.listAborts(context.WithoutCancel(ctx))
 	}
+	f.count()
 	return func() { l.cache.takeBack(&f.loan) }
 }
 
@@ -152,7 +154,9 @@ func (f *fetch) collect(ctx context.Context) {
 		}
 	}
 	if len(missed) > 0 {
+		cached := f.bytes
 		f.collectStored(ctx, missed)
+		f.storedBytes += f.bytes - cached
 	}
 }
 

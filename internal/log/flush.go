@@ -57,7 +57,9 @@ func (l *Log) flushAll(started chan<- *flush) {
 		l.running.Go(func() {
 			if f.err == nil && !first.alone() {
 				f.layOut(l.memory.pool)
+				began := time.Now()
 				f.err = l.sink.write(f.target, f.buffers())
+				l.Meters.Flush.Since(began)
 			}
 			if f.err != nil {
 				f.err = fmt.Errorf("%w: %w", ErrStorage, f.err)

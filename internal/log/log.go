@@ -118,6 +118,8 @@ func (c Config) withDefaults() Config {
 
 // Log is one broker's access to all partitions. It is safe for concurrent use.
 type Log struct {
+	Meters Meters
+
 	config  Config
 	started time.Time
 

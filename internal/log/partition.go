@@ -20,6 +20,8 @@ type partition struct {
 	// readAt is when, by the log's clock, the head was last known to be current; zero once it is in doubt.
 	readAt atomic.Int64
 
+	traffic *Traffic // its topic's
+
 	topicVersion catalog.Version // the newest that the committer has seen; its own
 	compactAfter time.Time       // guarded by upkeep's compacting
 	cached       []cachedRun     // guarded by the cache's mutex
@@ -99,11 +101,12 @@ func (all *partitions) get(name Partition) *partition {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.byTopic[name.Topic] == nil {
-		all.byTopic[name.Topic] = map[int32]*partition{}
+		first := Partition{Topic: name.Topic} // which every topic has
+		all.byTopic[name.Topic] = map[int32]*partition{0: {Partition: first, key: first.headKey(), traffic: new(Traffic)}}
 	}
 	byIndex := all.byTopic[name.Topic]
 	if byIndex[name.Index] == nil {
-		byIndex[name.Index] = &partition{Partition: name, key: name.headKey()}
+		byIndex[name.Index] = &partition{Partition: name, key: name.headKey(), traffic: byIndex[0].traffic}
 	}
 	return byIndex[name.Index]
 }

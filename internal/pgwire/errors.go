@@ -19,6 +19,7 @@ const (
 	codeUnsupported   = "0A000"
 	codeBadValue      = "22P02"
 	codeInTransaction = "25001"
+	codeReadOnly      = "25006"
 	codeAborted       = "25P02"
 	codeNoStatement   = "26000"
 	codeBadLogin      = "28000"

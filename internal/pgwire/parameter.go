@@ -2,7 +2,6 @@ package pgwire
 
 import (
 	"database/sql/driver"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -69,6 +68,9 @@ func (p parameter) read(types *pgtype.Map, format int16, sent []byte) (query.Val
 		v.Text = string(sent)
 		return v, nil
 	}
+	if element := pgtypes.ElementOf(p.oid); element != 0 {
+		return p.readArray(types, element, format, sent)
+	}
 	known, found := types.TypeForOID(p.oid)
 	if !found {
 		return v, errors.New("its type is not supported")
@@ -78,6 +80,29 @@ func (p parameter) read(types *pgtype.Map, format int16, sent []byte) (query.Val
 		v.Text, err = p.spell(decoded)
 	}
 	return v, err
+}
+
+func (p parameter) readArray(types *pgtype.Map, oid uint32, format int16, sent []byte) (query.Value, error) {
+	var array pgtype.Array[any]
+	if err := types.Scan(p.oid, format, sent, &array); err != nil {
+		return query.Value{}, err
+	} else if len(array.Dims) > 1 {
+		return query.Value{}, errors.New("an array can have only one dimension")
+	}
+	element := parameter{oid, p.sqlType[:max(strings.LastIndexByte(p.sqlType, '['), 0)]}
+	items, scale := make([]string, len(array.Elements)), 0
+	for i, decoded := range array.Elements {
+		text, err := element.spell(decoded)
+		if err != nil {
+			return query.Value{}, err
+		}
+		_, fraction, _ := strings.Cut(text, ".")
+		items[i], scale = string(query.Value{Type: element.sqlType, Text: text, Null: decoded == nil}.AppendJSON(nil)), max(scale, len(fraction))
+	}
+	if oid == pgtype.NumericOID {
+		element.sqlType = fmt.Sprintf("DECIMAL(%d,%d)", column.DecimalDigits, scale)
+	}
+	return query.Value{Type: element.sqlType + "[]", Text: "[" + strings.Join(items, ",") + "]"}, nil
 }
 
 // castsAlike reports whether DuckDB reads a type's text as PostgreSQL does. It would round 1.5 to make an integer.
@@ -103,17 +128,6 @@ func (p parameter) spell(decoded any) (string, error) {
 	case driver.Valuer: // a numeric or a time of day
 		text, err := v.Value()
 		return fmt.Sprint(text), err
-	case []any:
-		elements := make([]*string, len(v))
-		for i, element := range v {
-			if text, err := p.spell(element); err != nil {
-				return "", err
-			} else if element != nil {
-				elements[i] = &text
-			}
-		}
-		text, err := json.Marshal(elements)
-		return string(text), err
 	default:
 		return fmt.Sprint(v), nil
 	}

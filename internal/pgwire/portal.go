@@ -96,6 +96,8 @@ func (c *session) change(p *portal) (tag string, _ error) {
 	switch {
 	case p.done:
 		return "", refuse(codeNoPortal, "the portal has already run")
+	case c.isReadOnly():
+		return "", refuse(codeReadOnly, "%s cannot run in a read-only transaction", p.verb)
 	case p.verb == dml.Insert && (c.explicit || !p.alone):
 		s.Outbox = &c.outbox
 	case c.explicit || len(c.outbox.Messages) > 0:

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"runtime/debug"
 	"slices"
@@ -36,6 +37,7 @@ type session struct {
 	server *Server
 	socket net.Conn
 	wire   *pgproto3.Backend
+	ahead  io.Closer // nil before the login
 	out    []byte
 	secret [4]byte
 
@@ -71,7 +73,9 @@ func (c *session) serve() {
 			c.server.config.Logger.Error("a PostgreSQL connection panicked", "panic", fault, "stack", string(debug.Stack()))
 		}
 		c.closePortals()
-		_ = c.socket.Close()
+		if _ = c.socket.Close(); c.ahead != nil {
+			_ = c.ahead.Close()
+		}
 	}()
 	id, leave := c.server.enter(c)
 	defer leave()
@@ -106,12 +110,25 @@ func (c *session) start(id uint32) error {
 		return err
 	}
 	_ = c.socket.SetDeadline(time.Time{})
-	c.wire.SetMaxBodyLen(maxMessageBytes)
-	c.ctx = auth.WithIdentity(c.server.ctx, who)
+	c.readAhead(auth.WithIdentity(c.server.ctx, who))
 	c.send(&pgproto3.AuthenticationOk{})
 	c.startSettings(startup.Parameters)
 	c.send(&pgproto3.BackendKeyData{ProcessID: id, SecretKey: c.secret[:]})
 	return c.ready()
+}
+
+// readAhead has the socket read by a goroutine of its own from now on, so that a client's going ends its query.
+func (c *session) readAhead(ctx context.Context) {
+	var gone context.CancelFunc
+	c.ctx, gone = context.WithCancel(ctx)
+	ahead, arriving := io.Pipe()
+	c.wire, c.ahead = pgproto3.NewBackend(ahead, c.socket), ahead
+	c.wire.SetMaxBodyLen(maxMessageBytes)
+	c.server.running.Go(func() {
+		defer gone()
+		_, err := io.Copy(arriving, c.socket)
+		arriving.CloseWithError(err)
+	})
 }
 
 // serveMessage returns only the errors that end the connection.

@@ -3,6 +3,7 @@ package pgwire
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -12,8 +13,11 @@ import (
 	"github.com/penstock-io/penstock/internal/query/lex"
 )
 
-// maxSettings bounds those that a session has been given.
-const maxSettings = 256
+const (
+	// maxSettings bounds those that a session has been given.
+	maxSettings     = 256
+	readOnlySetting = "default_transaction_read_only"
+)
 
 // fixedSettings say how the server behaves, so SET cannot change them.
 var fixedSettings = map[string]string{
@@ -37,6 +41,10 @@ func (c *session) startSettings(startup map[string]string) {
 	for _, name := range reportedSettings {
 		c.send(&pgproto3.ParameterStatus{Name: name, Value: c.settings[strings.ToLower(name)]})
 	}
+}
+
+func (c *session) isReadOnly() bool {
+	return c.readOnly || slices.Contains([]string{"on", "true", "1"}, strings.ToLower(c.settings[readOnlySetting]))
 }
 
 // settingName returns what a SHOW asks for, or "" if it is DuckDB's SHOW TABLES.
@@ -63,6 +71,13 @@ func (c *session) set(all []lex.Token) error {
 		all = all[1:]
 	}
 	end := slices.IndexFunc(all, func(t lex.Token) bool { return t.Is("=") || t.Is("TO") || t.Is("ZONE") })
+	if has(all, "TRANSACTION") && (has(all, "ONLY") || has(all, "WRITE")) {
+		if has(all, "CHARACTERISTICS") {
+			c.settings[readOnlySetting] = strconv.FormatBool(has(all, "ONLY"))
+		} else {
+			c.readOnly = has(all, "ONLY")
+		}
+	}
 	if end < 0 || end == len(all)-1 {
 		return nil
 	}

@@ -48,16 +48,18 @@ func classify(sql string) *prepared {
 	case "", ";":
 		s.command, s.ends = func(*session) (string, error) { return "", nil }, true
 	case "BEGIN", "START":
-		s.command = (*session).begin
+		s.command = func(c *session) (string, error) { return c.begin(words(sql)), nil }
 	case "COMMIT", "END":
 		s.command, s.ends = (*session).commitCommand, true
 	case "ROLLBACK", "ABORT":
 		s.command, s.ends = (*session).rollBackCommand, true
-		if slices.ContainsFunc(words(sql), func(t lex.Token) bool { return t.Is("TO") }) {
+		if has(words(sql), "TO") {
 			s.command = unsupported("there are no savepoints")
 		}
 	case "SAVEPOINT", "RELEASE":
 		s.command = unsupported("there are no savepoints")
+	case "DECLARE", "FETCH":
+		s.command = unsupported("there are no cursors in SQL; a result streams, and a portal gives it a few rows at a time")
 	case "SET", "RESET":
 		s.command = func(c *session) (string, error) { return first, c.set(words(sql)[1:]) }
 	case "DISCARD", "DEALLOCATE", "CLOSE", "UNLISTEN":
@@ -76,9 +78,13 @@ func unsupported(why string) func(*session) (string, error) {
 	return func(*session) (string, error) { return "", refuse(codeUnsupported, "%s", why) }
 }
 
-func (c *session) begin() (string, error) {
-	c.explicit = true
-	return "BEGIN", nil
+func (c *session) begin(all []lex.Token) string {
+	c.explicit, c.readOnly = true, c.readOnly || has(all, "ONLY")
+	return "BEGIN"
+}
+
+func has(all []lex.Token, word string) bool {
+	return slices.ContainsFunc(all, func(t lex.Token) bool { return t.Is(word) })
 }
 
 func (c *session) commitCommand() (string, error) {

@@ -7,6 +7,7 @@ import "github.com/penstock-io/penstock/internal/query"
 type transaction struct {
 	outbox   query.Outbox
 	explicit bool
+	readOnly bool
 	failed   bool // only an explicit one stays so
 }
 
@@ -26,7 +27,7 @@ func (c *session) abort() {
 }
 
 func (c *session) rollBack() {
-	c.explicit = false
+	c.explicit, c.readOnly = false, false
 	c.abort()
 }
 

@@ -44,7 +44,7 @@ func (p *plan) describe(d *Description) error {
 	if err != nil {
 		return err
 	}
-	if d.Verb == dml.Insert {
+	if inferLists(p.SQL, args); d.Verb == dml.Insert {
 		p.inferFromTarget(args)
 	}
 	sql, err := p.prepare(replaceParameters(p.SQL, func(name string) string {

@@ -20,6 +20,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/auth"
@@ -28,6 +29,7 @@ import (
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/meter"
 	"github.com/penstock-io/penstock/internal/query/dml"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/topic"
@@ -71,6 +73,12 @@ type Config struct {
 // Engine runs queries. It is safe for concurrent use, and holds no DuckDB
 // memory or threads while none is running.
 type Engine struct {
+	// Meters times the statements that are run, and counts those that fail.
+	Meters struct {
+		Time   meter.Histogram
+		Errors atomic.Int64
+	}
+
 	config  Config
 	running chan struct{} // holds a token for each query that has its turn
 	closed  context.Context
@@ -164,12 +172,19 @@ func (e *Engine) begin(ctx context.Context, s Statement, work func(*plan) error)
 	}
 	r := &Result{engine: e}
 	r.onClose(e.dismiss)
+	began := time.Now()
+	r.onClose(func() { e.Meters.Time.Since(began) })
 	r.limit(e.roster.enter(ctx, r, s.SQL))
+	started := false
+	defer func() { // even after a panic, which a door survives
+		if !started {
+			r.Close()
+		}
+	}()
 	if err := r.start(s, work); err != nil {
-		err = r.explain(err)
-		r.Close()
-		return nil, err
+		return nil, r.explain(err)
 	}
+	started = true
 	return r, nil
 }
 

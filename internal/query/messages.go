@@ -56,6 +56,7 @@ type sink struct {
 	topic   *topic.Topic
 	columns []duck.Column
 	nowMs   int64
+	copies  bool // the rows are another topic's or a table's, which may have more partitions
 
 	outbox *Outbox
 	owned  bool // by the sink, which then delivers it
@@ -85,6 +86,7 @@ func (e *Engine) newSink(to *topic.Topic, columns []duck.Column, outbox *Outbox)
 		}
 		seen[fold(c.Name)] = true
 	}
+	s.copies = seen["_offset"]
 	if field != "" && whole != "" {
 		return nil, refuse(ErrInvalid, "%s is a message's whole value, so it cannot also have the field %s", whole, sqlName(field))
 	}
@@ -101,7 +103,7 @@ func (s *sink) add(ctx context.Context, r row) error {
 			object = r.AppendJSON(append(duck.AppendJSONString(append(object, ','), []byte(c.Name)), ':'), i)
 		case r.IsNull(i):
 		default:
-			if err := setPart(&m, c, r.AppendText([]byte{}, i)); err != nil {
+			if err := s.setPart(&m, c, r.AppendText([]byte{}, i)); err != nil {
 				return s.explain(refuse(ErrInvalid, "row %d: %s %v", s.rows, c.Name, err))
 			}
 		}
@@ -139,7 +141,7 @@ func (s *sink) explain(err error) error {
 	return err
 }
 
-func setPart(m *ingest.Message, c duck.Column, text []byte) error {
+func (s *sink) setPart(m *ingest.Message, c duck.Column, text []byte) error {
 	if c.Type == "BLOB" {
 		text = duck.ParseBlob(text)
 	}
@@ -150,6 +152,9 @@ func setPart(m *ingest.Message, c duck.Column, text []byte) error {
 		m.Value = text
 	case "_partition":
 		index, err := strconv.ParseInt(string(text), 10, 32)
+		if s.copies && index > 0 {
+			index %= int64(m.Topic.Partitions)
+		}
 		if m.Partition = int32(index); err != nil || m.Partition != ingest.AnyPartition && !m.Topic.HasPartition(m.Partition) {
 			return fmt.Errorf("is %.40s, and those of %s go from 0 to %d", text, m.Topic.Name, m.Topic.Partitions-1)
 		}

@@ -65,6 +65,21 @@ func substitute(sql string, args []Value) (_ string, err error) {
 	return sql, err
 }
 
+// inferLists makes a list of text of each parameter without a type that follows IN, or that is all of an ANY or an ALL.
+func inferLists(sql string, args []Value) {
+	all := slices.Collect(lex.Tokens(numbered(sql)))
+	for i, t := range all {
+		name, isParameter := t.Parameter()
+		number, err := strconv.Atoi(name)
+		if !isParameter || err != nil || i < 2 || !args[number-1].Null || args[number-1].Type != "" {
+			continue
+		}
+		if all[i-1].Is("IN") || (all[i-2].Is("ANY") || all[i-2].Is("ALL")) && all[i-1].Is("(") && i+1 < len(all) && all[i+1].Is(")") {
+			args[number-1].Type = "VARCHAR[]"
+		}
+	}
+}
+
 // declare returns an argument that is NULL for each parameter, with its type if one was given.
 func declare(sql string, given []Value) (args []Value, err error) {
 	args = slices.Clone(given)

@@ -87,9 +87,11 @@ func (r *Result) explain(err error) error {
 	if crash, ok := errors.AsType[*duck.PanicError](err); ok {
 		r.engine.config.Logger.Error("a query's scan panicked", "panic", crash.Value, "stack", string(crash.Stack))
 	}
-	switch cause := context.Cause(r.ctx); {
-	case err == nil:
+	if err == nil {
 		return nil
+	}
+	r.engine.Meters.Errors.Add(1)
+	switch cause := context.Cause(r.ctx); {
 	case errors.Is(cause, ErrTimeout), errors.Is(cause, ErrClosed):
 		return cause
 	case cause != nil:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/query/lex"
 )
 
 // Value is a statement's argument, or a field of a row on its way to a topic.
@@ -51,10 +52,21 @@ func (v Value) literal() string {
 	case v.isText():
 		return "(" + text + ")"
 	case v.isNested():
-		return "CAST(CAST(" + text + " AS JSON) AS " + v.Type + ")"
+		return "CAST(CAST(CAST(" + text + " AS JSON) AS " + withoutBlobs(v.Type) + ") AS " + v.Type + ")"
 	default:
 		return "CAST(" + text + " AS " + v.Type + ")"
 	}
+}
+
+// withoutBlobs returns a type with text in their place. Straight from JSON, a BLOB would keep its escapes.
+func withoutBlobs(sqlType string) string {
+	var words []string
+	for t := range lex.Tokens(sqlType) {
+		if words = append(words, t.Text); t.Is("BLOB") {
+			words[len(words)-1] = "VARCHAR"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // isBare reports whether the text is JSON as it stands.

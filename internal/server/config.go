@@ -14,6 +14,7 @@ import (
 	"github.com/penstock-io/penstock/internal/group/consumer"
 	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/monitor"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -62,6 +63,8 @@ type Config struct {
 	GroupTiming       consumer.Timing
 	OffsetRetention   time.Duration
 
+	MetricsLimit int
+
 	Version string
 	Logger  *slog.Logger
 }
@@ -78,6 +81,7 @@ func DefaultConfig() Config {
 		QueryTimeout:      query.DefaultTimeout,
 		FlushInterval:     log.DefaultFlushInterval,
 		SnapshotLife:      iceberg.DefaultSnapshotLife,
+		MetricsLimit:      monitor.DefaultLimit,
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
 		GroupInitialDelay: 3 * time.Second,
@@ -106,6 +110,8 @@ func (c Config) validate() error {
 		return errors.New("--group-min-session-timeout must be more than zero, and at most --group-max-session-timeout")
 	case c.FlushInterval <= 0:
 		return errors.New("--flush-interval must be more than zero")
+	case c.MetricsLimit < 0:
+		return errors.New("--metrics-limit cannot be negative")
 	case c.SnapshotLife < time.Second:
 		return errors.New("--snapshot-life must be at least a second")
 	case c.shared() && c.StoreURL == "":

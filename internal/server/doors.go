@@ -9,11 +9,12 @@ import (
 
 	"github.com/penstock-io/penstock/internal/auth/certs"
 	"github.com/penstock-io/penstock/internal/backup"
-	"github.com/penstock-io/penstock/internal/cluster"
+	"github.com/penstock-io/penstock/internal/decode"
 	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/httpapi"
 	"github.com/penstock-io/penstock/internal/iceberg"
 	"github.com/penstock-io/penstock/internal/kafka"
+	"github.com/penstock-io/penstock/internal/monitor"
 	"github.com/penstock-io/penstock/internal/txn"
 )
 
@@ -23,6 +24,7 @@ func (s *Server) serveKafka(context.Context) error {
 		Catalog: s.catalog, Topics: s.topics, Router: s.cluster, Logger: c.Logger,
 		InitialRebalanceDelay: c.GroupInitialDelay, SessionLimits: c.GroupSessions, Timing: c.GroupTiming, OffsetRetention: c.OffsetRetention,
 	})
+	s.groups = groups
 	transactions := txn.Open(txn.Config{Catalog: s.catalog, Topics: s.topics, Log: s.log, Groups: groups, Logger: c.Logger, Leads: s.cluster.Leads})
 	s.callOnStop(transactions.Close)
 	secured := map[string]certs.ClientCert{}
@@ -56,9 +58,18 @@ func (s *Server) serveHTTP(context.Context) error {
 		Catalog: s.catalog, Store: s.store, Files: s.files, Tables: s.tables, Logger: logger, Leads: s.cluster.Leads, SnapshotLife: s.config.SnapshotLife,
 	})
 	s.callOnStop(publisher.Close)
+	s.monitor = monitor.New(monitor.Config{
+		Catalog: s.catalog, Store: s.store, Files: s.files, Cluster: s.cluster, Log: s.log, Groups: s.groups, Queries: s.queries,
+		Triggers: s.triggers, Connections: s.kafka.Connections.Load, Ready: s.ready, Limit: s.config.MetricsLimit,
+	})
+	decoder, err := decode.New(decode.Config{Format: decode.JSONSchema, Registry: s.schemas})
+	if err != nil {
+		return err
+	}
 	door := httpapi.NewServer(httpapi.Config{
 		Queries: s.queries, Catalog: s.catalog, Topics: s.topics, Cluster: s.clusterInfo, Ready: s.ready, Logger: logger,
 		Files: s.files, Backups: backups, Ingest: s.ingest, Registry: s.registryDoor, Iceberg: publisher, Triggers: s.triggers, Jobs: s.jobs,
+		Monitor: s.monitor, Metrics: s.monitor.Handler(), Decoder: decoder,
 		Guard: s.guard, Certified: s.certs.Identity, Hosts: s.httpHosts(),
 	})
 	socket := s.httpListener.socket
@@ -90,19 +101,4 @@ func (s *Server) httpHosts() []string {
 		hosts = append(hosts, l.Addr, l.Advertise)
 	}
 	return hosts
-}
-
-func (s *Server) ready() error {
-	if s.draining.Load() {
-		return errors.New("the broker is stopping")
-	}
-	self := s.cluster.Self().ID
-	for _, m := range s.cluster.Members() {
-		if m.ID == self && m.State == cluster.Silent {
-			return errors.New("the broker is cut off from the catalog")
-		} else if m.ID == self && m.State != cluster.Live {
-			return errors.New("the broker is " + string(m.State))
-		}
-	}
-	return s.files.Room()
 }

@@ -54,7 +54,7 @@ func (s *Server) join(ctx context.Context) (err error) {
 	}
 	s.cluster, err = cluster.Join(ctx, cluster.Config{
 		ClusterID: s.files.ClusterID(), Catalog: s.catalog, Self: s.self, Logger: s.config.Logger,
-		Probe: s.files.Probe, Load: s.meter.load,
+		Probe: s.files.Probe, Load: s.lastLoad,
 	})
 	if err == nil {
 		s.callOnStop(s.cluster.Close)
@@ -85,36 +85,11 @@ func (s *Server) takePart(context.Context) error {
 	return nil
 }
 
-// meter is the last measurement of the broker's load.
-type meter struct {
-	mu      sync.Mutex
-	last    cluster.Load
-	at      time.Time
-	in, out int64
-}
-
-func (m *meter) load() cluster.Load {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.last
-}
+// lastLoad returns the last measurement of the broker's load.
+func (s *Server) lastLoad() cluster.Load { return *cmp.Or(s.load.Load(), new(cluster.Load)) }
 
 func (s *Server) measure(context.Context) error {
-	m, traffic, now := &s.meter, &s.kafka.Traffic, time.Now()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	in, out, seconds := traffic.InBytes.Load(), traffic.OutBytes.Load(), loadWindow.Seconds()
-	if !m.at.IsZero() {
-		seconds = now.Sub(m.at).Seconds()
-	}
-	m.last = cluster.Load{
-		Connections:       traffic.Connections.Load(),
-		InBytesPerSecond:  int64(float64(in-m.in) / seconds),
-		OutBytesPerSecond: int64(float64(out-m.out) / seconds),
-		TailBytes:         s.tables.LedTailBytes(),
-		UpkeepLag:         s.log.UpkeepLag(),
-	}
-	m.at, m.in, m.out = now, in, out
+	s.load.Store(new(s.monitor.Measure(time.Now())))
 	return nil
 }
 
@@ -122,7 +97,7 @@ func (s *Server) clusterInfo() wire.Cluster {
 	info := wire.Cluster{ID: s.cluster.ID(), Version: s.config.Version}
 	for _, m := range s.cluster.Members() {
 		if m.ID == s.cluster.Self().ID {
-			m.Load = s.meter.load()
+			m.Load = s.lastLoad()
 		}
 		// With no host, a client uses the one at which it reached HTTP.
 		m.Host = cmp.Or(m.Host, net.IPv4zero.String())

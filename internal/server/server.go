@@ -21,10 +21,12 @@ import (
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/ground"
+	"github.com/penstock-io/penstock/internal/group"
 	"github.com/penstock-io/penstock/internal/ingest"
 	"github.com/penstock-io/penstock/internal/job"
 	"github.com/penstock-io/penstock/internal/kafka"
 	"github.com/penstock-io/penstock/internal/log"
+	"github.com/penstock-io/penstock/internal/monitor"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/quota"
 	"github.com/penstock-io/penstock/internal/registry"
@@ -63,13 +65,16 @@ type Server struct {
 	queries *query.Engine
 	kafka   *kafka.Server
 
+	groups   *group.Coordinator
+	monitor  *monitor.Monitor
 	triggers *trigger.Triggers
 	jobs     *job.Jobs
 
 	schemas      registry.Source // for tables
 	registryDoor http.Handler
 
-	meter    meter
+	load     atomic.Pointer[cluster.Load]
+	probe    probe
 	draining atomic.Bool
 	stops    []func(context.Context) error // in the order that their parts started
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/expand/column"
+	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/table/data"
 	"github.com/penstock-io/penstock/internal/topic"
 )
@@ -61,6 +63,27 @@ func Entries(ctx context.Context, r catalog.Reader) ([]Entry, error) {
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, err
+}
+
+// Files passes each file of every table, and of every topic's copy, to found.
+func Files(ctx context.Context, r catalog.Reader, found func(table string, f files.File)) error {
+	states, err := catalog.ReadAll[state](ctx, r, catalog.Prefix(statePrefix), format)
+	for i := 0; err == nil && i < len(states); i++ {
+		var all []data.File
+		all, err = readFiles(ctx, r, states[i].ID, 0)
+		for _, f := range all {
+			found(states[i].Name, f.Stored)
+		}
+	}
+	return err
+}
+
+// Failure returns why this broker's last write-out of a table failed, if it did.
+func (t *Tables) Failure(name string) error {
+	if last := t.keeper(name).failure.Load(); last != nil {
+		return *last
+	}
+	return nil
 }
 
 // TopicOf returns the topic that a table expands.
@@ -148,10 +171,7 @@ func (t *Tables) Describe(ctx context.Context, name string) (Info, error) {
 		inTail, failure = v.tailMisfits(ctx)
 		info.Misfits += inTail
 	}
-	if last := v.keeper.failure.Load(); failure == nil && last != nil {
-		failure = *last
-	}
-	info.Failure = failure
+	info.Failure = cmp.Or(failure, t.Failure(name))
 	return info, ctx.Err()
 }
 

@@ -148,7 +148,7 @@ func (l *lane) past(events []follow.Event) progress {
 
 func (l *lane) giveUp(ctx context.Context, events []follow.Event, reason string) error {
 	t := l.triggers
-	to, err := t.deadLetterTopic(ctx, l.record, l.source)
+	to, err := t.deadLetterTopic(ctx, l.record)
 	if err != nil {
 		return fmt.Errorf("find the dead-letter topic: %w", err)
 	}

@@ -30,8 +30,6 @@ const (
 
 	maxBatch, maxLanes = 10_000, 256
 	maxBackoff         = time.Minute
-	// reasonBytes is the room that a dead letter needs for its added headers.
-	reasonBytes = 16 << 10
 )
 
 // Spec is what a person asks of a trigger. Only the first three are needed.
@@ -124,7 +122,7 @@ func (t *Triggers) Create(ctx context.Context, spec Spec) (secret string, _ erro
 		maps.DeleteFunc(own, func(partition int32, _ log.Offset) bool { return r.laneOf(partition) != number })
 		b.Put(r.laneKey(number), codec.Marshal(format, progress{Next: own}))
 	}
-	if _, err := t.deadLetterTopic(ctx, r, source); err != nil {
+	if _, err := t.deadLetterTopic(ctx, r); err != nil {
 		return "", err
 	}
 	if _, err := t.Catalog.Commit(ctx, &b); errors.Is(err, catalog.ErrConflict) {
@@ -136,11 +134,16 @@ func (t *Triggers) Create(ctx context.Context, spec Spec) (secret string, _ erro
 	return "whsec_" + base64.StdEncoding.EncodeToString(r.Secret), nil
 }
 
-// deadLetterTopic makes it if it is missing, to keep its messages for ever.
-func (t *Triggers) deadLetterTopic(ctx context.Context, r record, source *topic.Topic) (*topic.Topic, error) {
-	return t.Topics.Ensure(ctx, r.DeadLetters, map[string]string{
-		"retention.ms": "-1", "max.message.bytes": strconv.Itoa(min(source.Settings.MaxMessageBytes+reasonBytes, batch.MaxBytes)),
-	})
+// deadLetterTopic makes it if it is missing, to keep its messages for ever. What it
+// returns takes a message of any size, since the source's limit was on compressed bytes.
+func (t *Triggers) deadLetterTopic(ctx context.Context, r record) (*topic.Topic, error) {
+	found, err := t.Topics.Ensure(ctx, r.DeadLetters, map[string]string{"retention.ms": "-1"})
+	if err != nil {
+		return nil, err
+	}
+	roomy := *found
+	roomy.Settings.MaxMessageBytes = batch.MaxBytes
+	return &roomy, nil
 }
 
 func (t *Triggers) change(ctx context.Context, name string, decide func(record, *catalog.Batch)) error {

@@ -42,8 +42,8 @@ func (l *lane) newRequest(events []follow.Event) (r request, err error) {
 	for i, e := range events {
 		all[i] = cloudevent.Of(e.Record, cloudevent.Attributes{
 			"id": fmt.Sprintf("%s-%d-%d", l.TopicID, e.Partition, e.Offset), "source": "/topics/" + l.Topic, "type": "io.penstock.record",
+			"partition": fmt.Sprint(e.Partition), "offset": fmt.Sprint(e.Offset), // as text, since CloudEvents' integers have 32 bits
 		})
-		all[i]["partition"], all[i]["offset"] = e.Partition, strconv.FormatInt(int64(e.Offset), 10) // CloudEvents' integers have 32 bits
 	}
 	r.id = fmt.Sprintf("%s-%d-%d-%d", l.ID, events[0].Partition, events[0].Offset, events[len(events)-1].Offset)
 	if r.contentType = cloudevent.ContentType; l.Batch == 0 {

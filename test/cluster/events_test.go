@@ -27,7 +27,7 @@ type receiver struct {
 
 func (r *receiver) ServeHTTP(_ http.ResponseWriter, req *http.Request) {
 	var e struct {
-		Partition int32
+		Partition string
 		Offset    int64 `json:",string"`
 	}
 	if json.NewDecoder(req.Body).Decode(&e) != nil {

@@ -79,6 +79,8 @@ func TestParametersAreValuesAndNeverSQL(t *testing.T) {
 			{"SELECT coalesce(upper($1), 'none')", []any{nil}, "none"},
 			{"SELECT $1 || '$2' /* $3 */", []any{`\'?`}, `\'?$2`},
 			{"SELECT sum(id)::TEXT FROM sales WHERE id = ANY($1::BIGINT[])", []any{[]int64{1, 3}}, "4"},
+			{"SELECT sum(id)::TEXT FROM sales WHERE item = ANY($1) AND item IN $1", []any{[]string{"it's", "jam"}}, "5"},
+			{"SELECT hex(($1::BLOB[])[1])", []any{[][]byte{{0, 255}}}, "00FF"},
 			{"SELECT (1.01 > $1::DECIMAL(18,3))::TEXT", []any{check.Must(numeric("1.005"))}, "true"},
 			{"SELECT epoch_us($1::TIMESTAMPTZ) || hex($2::BLOB) || ($3::BOOLEAN IS NULL)", []any{at, []byte{0, '\\'}, nil}, "1740823200000005005Ctrue"},
 		} {
@@ -111,6 +113,11 @@ func TestATransactionAppendsAllOrNothing(t *testing.T) {
 	expectCode(t, err, "25P02")
 	check.Is(t, tx.Commit(ctx), pgx.ErrTxCommitRollback)
 
+	tx = check.Must(conn.BeginTx(ctx, pgx.TxOptions{AccessMode: pgx.ReadOnly}))
+	_, err = tx.Exec(ctx, insert, 30, "x")
+	expectCode(t, err, "25006")
+	check.OK(t, tx.Rollback(ctx))
+
 	_, err = conn.Exec(ctx, "INSERT INTO topics.sales (id) VALUES (40); FROM missing")
 	expectCode(t, err, "42P01")
 	u.Expect(sum, "6,0")
@@ -127,7 +134,7 @@ func TestATransactionAppendsAllOrNothing(t *testing.T) {
 	u.Expect(sum, "1124756,0")
 }
 
-func TestACancelRequestStopsAQuery(t *testing.T) {
+func TestACancelRequestOrALostClientStopsAQuery(t *testing.T) {
 	u := start(t)
 	conn, ended := connect(u), make(chan error)
 	go func() {
@@ -138,6 +145,12 @@ func TestACancelRequestStopsAQuery(t *testing.T) {
 	check.OK(t, conn.PgConn().CancelRequest(t.Context()))
 	expectCode(t, <-ended, "57014")
 	check.OK(t, conn.Ping(t.Context()))
+
+	conn.PgConn().Frontend().Send(&pgproto3.Query{String: endless})
+	check.OK(t, conn.PgConn().Frontend().Flush())
+	awaitQueries(u, 1)
+	check.OK(t, conn.PgConn().Conn().Close())
+	awaitQueries(u, 0)
 }
 
 func TestAPreparedStatementNoticesANewType(t *testing.T) {

@@ -63,6 +63,9 @@ func TestInsertAppendsMessages(t *testing.T) {
 	u.SQL("INSERT INTO topics.raw FROM topics.raw")
 	const row = `2031-01-02T03:04:05.678Z,FF5C,"",5C784646,true`
 	u.Expect("SELECT _partition, _offset, _timestamp, hex(_key_bytes), _value, hex(_headers[1].value), _headers[2].value IS NULL FROM topics.raw", "3,0,"+row+";3,1,"+row)
+	u.CreateTopic("narrow", 2)
+	u.SQL("INSERT INTO topics.narrow FROM topics.raw")
+	u.Expect("SELECT _partition FROM topics.narrow", "1;1")
 }
 
 func TestAFailedInsertAppendsNothing(t *testing.T) {

@@ -99,10 +99,12 @@ func (s *site) fill() {
 	s.publish("stock")
 	s.Produce("stock", "tea\t"+`{"count":5}`, "ham\t"+`{"count":"many"}`)
 
-	s.create("kinds", wire.TableSpec{Columns: everyType, PartitionBy: []string{"d", "dt", `"Odd name"`, "b", "month(ts)", "hour(tz)"}}, `{}`,
+	s.create("kinds", wire.TableSpec{Columns: everyType, PartitionBy: []string{"d", "dt", `"Odd name"`, "b", "month(ts)", "hour(tz)", "u64", "u", "bytes"}},
+		`{}`, `{"Odd name":"","bytes":"","b":false}`,
 		`{"b":true,"i8":-8,"i32":-32,"u64":18446744073709551615,"f":0.5,"x":-0.0,"d":-1.5,"wide":-1234567890123456789.0123456789,"Odd name":"a/b c",`+
 			`"bytes":"AP8=","u":"f81d4fae-7dec-11d0-a765-00a0c91e6bf6","tz":"2025-03-01T10:00:00.5Z","ts":"1969-12-31T23:59:59","dt":"2025-03-01","tm":"01:02:03",`+
 			`"st":{"a":[1,null],"m":{"k":2}},"v":[0.5,2]}`)
+	s.CreateTopic("lists", 1)
 	s.create("empty", wire.TableSpec{Columns: "n BIGINT"})
 }
 

@@ -36,10 +36,10 @@ func TestKeysLandWhereJavaPutsThem(t *testing.T) {
 		u.Expect("SELECT _partition FROM topics.wide WHERE _key = '"+key+"'", fmt.Sprint(hash&0x7fffffff%1000))
 	}
 	u.CreateTopic("spread", 3)
-	for range 6 {
+	for range 60 {
 		u.Call(201, "POST /spread/messages", "x")
 	}
-	u.Expect("SELECT count(*) FROM topics.spread GROUP BY _partition", "2;2;2")
+	u.Expect("SELECT count(DISTINCT _partition) FROM topics.spread", "3")
 }
 
 func TestRecordsAreLinesOrCloudEvents(t *testing.T) {

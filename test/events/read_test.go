@@ -104,6 +104,7 @@ func TestATailResumesFromItsLastEvent(t *testing.T) {
 	u.Call(201, "POST /t/messages", "two\nlines")
 	check.Has(t, live.next(), `two\nlines`)
 	u.Call(400, "GET /v1/topics/t/events", "", "Last-Event-ID", "9:0")
+	u.Call(416, "GET /v1/topics/t/events", "", "Last-Event-ID", "0:9999")
 
 	stopping, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
@@ -94,6 +95,11 @@ func TestWhatIsGivenUpOnIsADeadLetter(t *testing.T) {
 	u.Expect(`SELECT _key, _value, decode(_headers[4].value), decode(_headers[6].value) FROM topics."hook.dead"`,
 		`k,500,0,attempt 3: status 500;k,307,1,"attempt 3: status 307, and redirects are not followed";k,400,2,attempt 1: rejected with status 400`)
 	awaitTrigger(u, "it has counted them", func(t wire.Trigger) bool { return t.DeadLettered == 3 && t.Delivered == 1 && t.State == "running" })
+
+	compressing := check.Must(kgo.NewClient(kgo.SeedBrokers(u.Broker.KafkaAddr()), kgo.ProducerBatchMaxBytes(8<<20)))
+	defer compressing.Close()
+	check.OK(t, compressing.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Value: []byte("400" + strings.Repeat(" ", 3<<20))}).FirstErr())
+	awaitTrigger(u, "a message that fitted only when compressed is given up on", func(t wire.Trigger) bool { return t.DeadLettered == 4 })
 }
 
 func TestAFunctionThatIsDownShowsAsLag(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // reset_val is what a session has before it sets anything. Unlike a logical
@@ -78,4 +79,14 @@ func (d durability) warnings() []string {
 		warnings = append(warnings, "the table penstock.entries is unlogged, so a crash empties the catalog; run ALTER TABLE penstock.entries SET LOGGED")
 	}
 	return warnings
+}
+
+// Now reads the server's clock.
+func (c *Catalog) Now(ctx context.Context) (now time.Time, _ error) {
+	err := c.pool.useAgainIfStale(ctx, bulkLane, func(s *session) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		return true, s.QueryRow(ctx, "SELECT clock_timestamp()").Scan(&now)
+	})
+	return now, err
 }

@@ -1,3 +1,4 @@
+import decimal
 import io
 import urllib.parse
 
@@ -42,3 +43,10 @@ for site in SITES:
     postgres.cursor().executemany("INSERT INTO topics.stock (_key, count) VALUES (%s, %s)", [("rye", 7), ("oat", 8)])
     postgres.commit()
     assert postgres.execute("SELECT count FROM stock WHERE _key = %s", ["oat"]).fetchall() == [{"count": 8}]
+
+    lists = [[1, 2], [0.5], [True, None], [decimal.Decimal("1.23456")], ["a"]]
+    postgres.execute("INSERT INTO topics.lists (i, f, b, d, s) VALUES (%s, %s, %s, %s, %s::TEXT[])", lists)
+    postgres.execute("INSERT INTO topics.lists (i, f, b, d) VALUES (%s, %s, %s, %s)", lists[:4])
+    postgres.commit()
+    for row in postgres.execute("FROM topics.lists").fetchall():
+        assert row["_value"].startswith('{"i":[1,2],"f":[0.5],"b":[true,null],"d":[1.23456]'), row

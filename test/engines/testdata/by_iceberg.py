@@ -14,12 +14,13 @@ for site in SITES:
     orders = catalog.load_table("tables.orders")
     assert orders.scan().to_pandas()["id"].max() == site["newest"]
     assert [orders.schema().find_column_name(f.source_id) for f in orders.sort_order().fields] == ["id", "_partition", "_offset"]
+    assert orders.inspect.entries().num_rows == len(orders.scan().plan_files())
     files = len(orders.scan().plan_files())
     for where, share in [("placed >= '2025-03-04T00:00:00+00:00'", 1 / 4), ("shop = 'shop 1'", 1 / 2), (f"id = {site['newest']}", 1 / 8)]:
         scan = orders.scan(row_filter=where)
         assert 0 < len(scan.plan_files()) <= files * share, (where, len(scan.plan_files()), files)
         assert compare(site, ("tables", "orders"), scan.to_arrow().to_pylist(), where) > 0
-    for where in ["x = 0", "d = -1.5", "dt = '2025-03-01'", "b IS NULL", "ts < '1970-01-01T00:00:00'", "u64 > 1"]:
+    for where in ["x = 0", "d = -1.5", "dt = '2025-03-01'", "b IS NULL", "ts < '1970-01-01T00:00:00'", "u64 > 1", "\"Odd name\" = ''", "\"Odd name\" = 'a/b c'"]:
         assert compare(site, ("tables", "kinds"), catalog.load_table("tables.kinds").scan(row_filter=where).to_arrow().to_pylist(), where) == 1
 
     first = orders.scan(snapshot_id=orders.snapshots()[0].snapshot_id).to_arrow()
