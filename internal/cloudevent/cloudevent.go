@@ -25,10 +25,13 @@ const (
 	BatchContentType = "application/cloudevents-batch+json"
 )
 
+// The attributes that a record keeps in other places.
 const (
-	// TypeOfData and Key are attributes that a record keeps in other places.
-	TypeOfData, Key = "datacontenttype", "partitionkey"
+	TypeOfData = "datacontenttype"
+	Key        = "partitionkey"
+)
 
+const (
 	headerPrefix, typeHeader = "ce_", "content-type"
 	version, jsonType        = "1.0", "application/json"
 )

@@ -96,7 +96,7 @@ func conversionError(returned unsafe.Pointer) error {
 		return nil
 	}
 	data := api.ErrorData{Ptr: returned}
-	defer C.duckdb_destroy_error_data(&returned)
+	defer C.duckdb_destroy_error_data(&returned) //nolint:gocritic // it objects to what cgo makes of this
 	if !api.ErrorDataHasError(data) {
 		return nil
 	}

@@ -102,12 +102,12 @@ func layoutOf(c table.Contents) *layout {
 }
 
 func (l *layout) arrangement() string {
-	text := fmt.Sprint(l.sortedBy)
+	text := fmt.Append(nil, l.sortedBy)
 	for _, i := range l.partitions {
 		source, _ := l.shape.Source(i)
-		text += fmt.Sprint(l.shape.PartitionBy[i], source.ID)
+		text = fmt.Append(text, l.shape.PartitionBy[i], source.ID)
 	}
-	return text
+	return string(text)
 }
 
 var notInAvroName = regexp.MustCompile(`^\d|\W`)

@@ -129,7 +129,8 @@ func (s *csvSplitter) next(maxBytes int) (Message, error) {
 		return m, err
 	}
 	if !s.fits(row) {
-		return m, fmt.Errorf("the row has %d cells where %d were expected, with %q between them", len(row), len(s.columns), s.rows.delimiter)
+		m.Value = s.rows.spell(row)
+		return m, fmt.Errorf("%w: it has %d cells where %d were expected, with %q between them", ErrMisshapen, len(row), len(s.columns), s.rows.delimiter)
 	}
 	m.Value = append(make([]byte, 0, maxBytes-s.rows.budget+16*len(s.columns)), '{')
 	for i, cell := range row[:min(len(row), len(s.columns))] {

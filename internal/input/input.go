@@ -38,6 +38,9 @@ const (
 // ErrTooLarge reports a message over the limit given to Next.
 var ErrTooLarge = errors.New("the message is too large")
 
+// ErrMisshapen reports a row of CSV with too many or too few cells. Next returns the row with it, as CSV, and can go on.
+var ErrMisshapen = errors.New("the row does not fit the columns")
+
 // Options describe the input. The zero value detects what it can.
 type Options struct {
 	Format    Format
@@ -128,8 +131,11 @@ func (r *Reader) Next(maxBytes int) (Message, error) {
 	case err == nil && len(m.Value) > maxBytes:
 		err = ErrTooLarge
 	}
+	if !errors.Is(err, ErrMisshapen) && err != nil {
+		m.Value = nil
+	}
 	if err != nil {
-		return Message{}, fmt.Errorf("line %d: %w", m.Line, err)
+		return m, fmt.Errorf("line %d: %w", m.Line, err)
 	}
 	return m, nil
 }

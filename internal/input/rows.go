@@ -110,6 +110,17 @@ func (r *rowReader) readByte() (byte, error) {
 	return c, err
 }
 
+// spell makes CSV of a row again.
+func (r *rowReader) spell(row []string) (text []byte) {
+	for _, cell := range row {
+		if strings.ContainsAny(cell, "\"\r\n") || strings.IndexByte(cell, r.delimiter) >= 0 {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		text = append(append(text, cell...), r.delimiter)
+	}
+	return text[:len(text)-1]
+}
+
 // sampleRows returns up to limit rows that are not blank, stopping at any fault.
 func sampleRows(text []byte, delimiter byte, limit int) [][]string {
 	r := rowReader{r: bufio.NewReader(bytes.NewReader(text)), delimiter: delimiter}

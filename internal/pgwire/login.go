@@ -24,7 +24,7 @@ var errCancelRequest = errors.New("the connection only carried a cancellation")
 
 // open reads up to the client's startup message, and secures the connection on the way.
 func (c *session) open() (*pgproto3.StartupMessage, error) {
-	for refusals := 0; refusals <= 2; refusals++ {
+	for range 3 { // it may first ask for GSS, and for TLS
 		message, err := c.wire.ReceiveStartupMessage()
 		if err != nil {
 			return nil, err

@@ -109,8 +109,8 @@ func (s *sink) add(ctx context.Context, r row) error {
 		}
 	}
 	if object != nil {
-		object[0] = '{'
-		m.Value = append(object, '}')
+		object = append(object, '}')
+		object[0], m.Value = '{', object
 	}
 	switch s.outbox.add(m); {
 	case !s.outbox.full():

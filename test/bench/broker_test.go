@@ -156,10 +156,14 @@ func run(b *testing.B, c bench.Config, brokers ...process) (o outcome) {
 	for _, seconds := range o.cpuSeconds {
 		o.cpuPerGB += seconds / (float64(o.Written.Bytes) / 1e9)
 	}
-	// The topic's deletion must not fall into the next measurement.
+	settle()
+	return o
+}
+
+// settle keeps a topic's deletion out of the next measurement.
+func settle() {
 	time.Sleep(1500 * time.Millisecond)
 	syscall.Sync()
-	return o
 }
 
 // figures gathers the rounds of a benchmark, in which what is compared takes turns, and reports their medians.

@@ -49,9 +49,9 @@ func (s shop) run(example string, from, until time.Time, env ...string) {
 
 func TestCrashesExample(t *testing.T) {
 	s := startShop(t)
-	for minute := time.Duration(0); minute < 25; minute += 4 {
+	for minute := 0; minute < 25; minute += 4 {
 		for host := range 4 {
-			s.plant("server_health", minute*time.Minute, `"host":"h%d","crashed":false`, host)
+			s.plant("server_health", time.Duration(minute)*time.Minute, `"host":"h%d","crashed":false`, host)
 		}
 	}
 	for after, host := range map[time.Duration]string{
@@ -126,12 +126,12 @@ func TestMaintenanceExample(t *testing.T) {
 
 func TestExitsExample(t *testing.T) {
 	s := startShop(t)
-	for session, pages := range map[string]map[time.Duration]string{
+	for session, pages := range map[string]map[int]string{
 		"left": {0: "/", 2: "/tent"}, "left too": {3: "/tent"}, "left later": {1: "/", 8: "/mug"},
 		"bought": {0: "/", 1: "/checkout"}, "still here": {0: "/lamp", 29: "/lamp"},
 	} {
 		for minute, page := range pages {
-			s.plant("clicks", minute*time.Minute, `"session_id":%q,"page":%q`, session, page)
+			s.plant("clicks", time.Duration(minute)*time.Minute, `"session_id":%q,"page":%q`, session, page)
 		}
 	}
 	s.plant("orders", time.Minute, `"session_id":"bought"`)

@@ -143,13 +143,14 @@ func TestALargeDeadLetterIsSealedAndSentInParts(t *testing.T) {
 		answer(nil)
 	}}
 	c := config(t, sourceFunc(func(_ context.Context, q *Queue) error {
-		q.Put(&record.Record{Value: value})
+		q.Put(&record.Record{Value: value, Err: errors.New("it has the card 4111")})
 		return nil
 	}), sink)
 	c.Output.NewSeal = func() func(dst, plain []byte) []byte {
 		return func(dst, plain []byte) []byte { return append(dst, bytes.ToUpper(plain)...) }
 	}
 	check.OK(t, New(c).Run(t.Context()))
+	check.Equal(t, "the reason is in the clear", strings.Contains(strings.Join(sink.messages, ""), "4111"), false)
 	check.Same(t, "the parts", joined, bytes.ToUpper(value))
 	if n := len(sink.messages); !strings.HasSuffix(sink.messages[n-1], fmt.Sprintf("penstock.encrypted=true penstock.part=%d/%[1]d", n)) {
 		t.Fatalf("the last is %s", sink.messages[n-1])

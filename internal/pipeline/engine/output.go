@@ -81,6 +81,9 @@ func (w *worker) composeDead(j *job, r *record.Record) {
 	w.lastFailure.Store(new(r.FailedIn + ": " + reason))
 	w.metrics.deadLetters.Add(1)
 
+	if w.seal != nil {
+		reason = "the reason is withheld, since it may quote the record; the pipeline's standard error has the latest"
+	}
 	r.AddHeader(StageHeader, []byte(r.FailedIn))
 	r.AddHeader(ErrorHeader, []byte(reason))
 	value := r.Original

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/pipeline/record"
@@ -48,13 +49,14 @@ func native(v record.Value) any {
 	}
 }
 
-// number keeps a whole number whole, since a float would round a large id.
+// number keeps a whole number whole, since a float would round a large id. One that is
+// too large for an int keeps its digits and fails in arithmetic, which would wrap it round.
 func number(spelled string) any {
 	if n, err := strconv.Atoi(spelled); err == nil {
 		return n
 	}
-	if n, err := strconv.ParseUint(spelled, 10, 64); err == nil {
-		return n
+	if !strings.ContainsAny(spelled, ".eE") {
+		return json.Number(spelled)
 	}
 	f, _ := strconv.ParseFloat(spelled, 64) // beyond a float's range it is infinite
 	return f

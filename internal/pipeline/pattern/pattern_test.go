@@ -35,6 +35,7 @@ func TestPatternsMeanWhatTheyDoInPCRE(t *testing.T) {
 		backtracks               bool
 	}{
 		{`imageDate`, `{"imageDate":1}`, `imagedate`, false},
+		{`a\s[\S]\S`, "a\v\xffb", "a\v\vb", false},
 		{`(?i)abc`, "..aBC", "ab.c", false},
 		{`^\x16\x03[\x00-\x03]`, "\x16\x03\x01", "\x00\x16\x03\x01", false},
 		{`\xff\xd8\xff.{2}JFIF`, "\xff\xd8\xff\xe0\x80JFIF", "ÿØÿ..JFIF", false},

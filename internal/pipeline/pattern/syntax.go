@@ -26,9 +26,11 @@ var (
 
 const escape = `\\(?:x\{[0-9a-fA-F]*\}|k<\w+>|k'\w+'|[1-9]\d*|c.|.)`
 
-// spelledOut has PCRE's escapes that neither engine knows, outside a class and inside one.
+// spelledOut has PCRE's escapes that the engines lack or read otherwise, outside a class and inside one.
 var spelledOut = map[string][2]string{
 	`\h`: {`[ \t]`, ` \t`},
+	`\s`: {`[\x0b\s]`, `\x0b\s`},
+	`\S`: {`[^\x0b\s]`, `\x00-\x08\x0e-\x1f\x21-\xff`},
 	`\e`: {`\x1b`, `\x1b`},
 	`\H`: {`[^ \t]`},
 	`\N`: {`[^\n]`},

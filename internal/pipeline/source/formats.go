@@ -2,6 +2,8 @@ package source
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -47,19 +49,26 @@ func (f *Files) split(from io.Reader, path string, live bool, put putter) error 
 	}
 	format := f.Format
 	if format == Auto {
-		format = detect(buffered, path)
+		format = detect(buffered, path, f.hasTextSettings())
 	}
-	switch format {
-	case Capture:
-		return readCapture(buffered, put)
-	case JSON, CSV:
+	switch {
+	case format == JSON, format == CSV:
 		return f.readValues(buffered, format, path, live, put)
+	case f.hasTextSettings():
+		return fmt.Errorf("it is read as %s, to which the source's encoding, skip_lines, delimiter, header and decimal do not apply; "+
+			"for CSV, use `parse: csv` without columns", format)
+	case format == Capture:
+		return readCapture(buffered, put)
 	default:
 		return readLines(textfile.Decode(buffered), f.MaxRecordBytes, put)
 	}
 }
 
-func detect(r *bufio.Reader, path string) Format {
+func (f *Files) hasTextSettings() bool {
+	return f.Text != input.Options{} && f.Text != input.Options{Header: input.HeaderAuto, Decimal: input.DecimalAuto}
+}
+
+func detect(r *bufio.Reader, path string, hasTextSettings bool) Format {
 	if isPcap(r) || isPcapng(r) {
 		return Capture
 	}
@@ -67,15 +76,28 @@ func detect(r *bufio.Reader, path string) Format {
 	case ".pcap", ".pcapng":
 		return Capture
 	case ".json":
+		if !hasTextSettings && startsWithObjectLine(r) {
+			return Lines // a bad line then spoils no other
+		}
 		return JSON
 	case ".csv", ".tsv":
 		return CSV
 	}
-	spansLines := func(start string) bool { return textfile.StartsWith(r, start) }
-	if slices.ContainsFunc([]string{"[{\"", "[\n", "[\r\n", "{\n", "{\r\n"}, spansLines) {
+	spansLines := func(start string) bool {
+		return textfile.StartsWith(r, start) || textfile.StartsWith(r, "\ufeff"+start)
+	}
+	if slices.ContainsFunc([]string{"[{\"", "[{ ", "[ {", "[{\n", "[{\r\n", "[\n", "[\r\n", "{\n", "{\r\n"}, spansLines) {
 		return JSON
 	}
 	return Lines
+}
+
+// startsWithObjectLine reports whether the first line is one JSON object, and the second is not the start of an indented one.
+func startsWithObjectLine(r *bufio.Reader) bool {
+	head, _ := r.Peek(r.Size())
+	first, rest, _ := bytes.Cut(head, []byte("\n"))
+	second, _, _ := bytes.Cut(rest, []byte("\n"))
+	return bytes.HasPrefix(first, []byte("{")) && json.Valid(first) && string(bytes.TrimSpace(second)) != "{"
 }
 
 func readWhole(from io.Reader, maxBytes int, put putter) error {
@@ -132,10 +154,10 @@ func (f *Files) readValues(from io.Reader, format Format, path string, live bool
 		m, err := values.Next(f.MaxRecordBytes)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, input.ErrMisshapen) {
 			return errors.New(flagsAsKeys(err.Error()))
 		}
-		if r.Value = m.Value; !put(&r) {
+		if r.Value, r.Err = m.Value, err; !put(&r) {
 			return nil
 		}
 	}

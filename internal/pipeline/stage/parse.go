@@ -67,6 +67,9 @@ func (p *Plan) parse(v spec.Value) {
 // parseCSV leaves a file with a header to the source, which makes JSON of its rows.
 func (p *Plan) parseCSV(s *spec.Section, t target) {
 	if p.ReadsFiles && len(p.Stages) == 0 && !s.Get("columns").Present() {
+		if delimiter := s.Get("delimiter"); delimiter.Present() {
+			delimiter.Failf("without columns, the source cuts the rows; set source.delimiter")
+		}
 		p.cutFiles(source.CSV, 0)
 		p.addParser(t, parse.NewJSON)
 		return

@@ -143,7 +143,20 @@ func TestExpressions(t *testing.T) {
 		`{}`, "failed: invalid operation: <nil> > int, at character 7; count is missing or null...")
 	expect(t, "- filter: _value contains 'x'\n- compute: {size: let n = len(_value); n + 1}", "axe", `{"value":"axe","size":4}`, "no", "dropped")
 	expect(t, "- parse: json\n- filter: a\n- keep: [b]", `{"a":true,"b":2}`, `{"b":2}`, `{"b":2}`, "dropped", `{"a":1}`, "failed: a is neither true nor false")
+	expect(t, "- parse: json\n- key: id", `{"id":123456789012345678901234}`, `key=123456789012345678901234 {"id":123456789012345678901234}`)
+	expect(t, "- parse: json\n- filter: id > 0", `{"id":18446744073709551615}`, "failed: invalid operation: json.Number > int, at character 4; id is too large...")
 	expect(t, "- remove: [secret]", `{"secret":1}`, "failed: it has no fields...")
+}
+
+func TestTriageTellsBase64FromTextThatLooksLikeIt(t *testing.T) {
+	r := newRig(t, "- parse: json\n- triage: {field: p, plain: plain, recovered: recovered, opaque: opaque}")
+	for text, topic := range map[string]string{
+		"/api/v2/customers/orders/history/2026/01":     "plain",
+		"da39a3ee5e6b4b0d3255bfef95601890afd80709":     "plain",
+		"47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=": "opaque",
+	} {
+		check.Equal(t, text, r.run([]byte(`{"p":"` + text + `"}`))[0].Routes[0].Topic, topic)
+	}
 }
 
 func TestTombstonesPassThrough(t *testing.T) {

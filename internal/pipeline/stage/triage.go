@@ -49,11 +49,16 @@ func (p *Plan) triage(v spec.Value) {
 				return err
 			}
 			bits := entropy.Shannon(data)
+			content, err := peel.all(data, bits)
+			if v, _ := r.Get(t.field); errors.Is(err, errRandom) && len(peel.layers) == 0 && v.Kind() == record.KindText && !mixesCases(v.Data()) {
+				data, bits = v.Data(), entropy.Shannon(v.Data())
+				content, err = peel.all(data, bits)
+			}
 			if data != nil {
 				t.noteEntropy(b, r, bits, len(data))
 			}
 			topic := plain
-			if content, err := peel.all(data, bits); err != nil {
+			if err != nil {
 				topic = opaque
 				t.note(b, r, "opaque_because", "penstock.opaque_because", b.String(err.Error()))
 			} else if len(peel.layers) > 0 {
@@ -65,6 +70,19 @@ func (p *Plan) triage(v spec.Value) {
 			return nil
 		}
 	})
+}
+
+// mixesCases tells the base64 of random bytes, two fifths of which is in each case, from a word, a path or hex that is base64 by chance.
+func mixesCases(text []byte) bool {
+	var upper, lower int
+	for _, c := range text {
+		if 'A' <= c && c <= 'Z' {
+			upper++
+		} else if 'a' <= c && c <= 'z' {
+			lower++
+		}
+	}
+	return min(upper, lower)*10 >= len(text)
 }
 
 // A peeler takes layers of encryption and compression off data.

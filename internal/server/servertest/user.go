@@ -24,13 +24,21 @@ type User struct {
 	API    *client.Client
 	Kafka  *kgo.Client
 
+	url  string
 	http *http.Client
 }
 
 // Use returns clients of a broker that last as long as the test.
 func Use(t testing.TB, broker *server.Server, as login.Login) *User {
-	u := &User{TB: t, Broker: broker, API: check.Must(client.NewAs(broker.HTTPURL(), as)), http: as.HTTPClient()}
-	u.Kafka = check.Must(kgo.NewClient(append(as.KafkaOptions(), kgo.SeedBrokers(broker.KafkaAddr()), kgo.ProducerLinger(0))...))
+	u := UseAt(t, broker.KafkaAddr(), broker.HTTPURL(), as)
+	u.Broker = broker
+	return u
+}
+
+// UseAt is Use for a broker in another process, and leaves Broker nil.
+func UseAt(t testing.TB, kafka, url string, as login.Login) *User {
+	u := &User{TB: t, API: check.Must(client.NewAs(url, as)), url: url, http: as.HTTPClient()}
+	u.Kafka = check.Must(kgo.NewClient(append(as.KafkaOptions(), kgo.SeedBrokers(kafka), kgo.ProducerLinger(0))...))
 	t.Cleanup(u.Kafka.Close)
 	t.Cleanup(u.http.CloseIdleConnections)
 	return u
@@ -91,7 +99,7 @@ func (u *User) Expect(statement, want string) {
 func (u *User) Start(request, body string, headers ...string) *http.Response {
 	u.Helper()
 	method, path, _ := strings.Cut(request, " ")
-	req := check.Must(http.NewRequestWithContext(u.Context(), method, u.Broker.HTTPURL()+path, strings.NewReader(body)))
+	req := check.Must(http.NewRequestWithContext(u.Context(), method, u.url+path, strings.NewReader(body)))
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Add(headers[i], headers[i+1])
 	}

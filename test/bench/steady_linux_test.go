@@ -1,0 +1,83 @@
+package bench
+
+import (
+	"flag"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/penstock-io/penstock/internal/bench"
+	"github.com/penstock-io/penstock/internal/check"
+)
+
+var minutes = flag.Int("minutes", 10, "how long the sustained run writes")
+
+// BenchmarkCatchUp reads 4 GB of keyed batches with cold caches: alone, and beside producers at a quarter of their top rate.
+func BenchmarkCatchUp(b *testing.B) {
+	broker := startBroker(b, nil)
+	catchUp := func(beside func()) bench.Result {
+		var others sync.WaitGroup
+		defer others.Wait()
+		c := workload(keyed)
+		c.Brokers, c.Duration, c.MaxBytes = []string{broker.addr}, time.Minute, 4e9
+		c.BeforeReading = func() {
+			broker.stop(syscall.SIGTERM)
+			evict(b, broker.data)
+			broker.start()
+			others.Go(beside)
+		}
+		return check.Must(bench.Run(b.Context(), c))
+	}
+	inRounds(b, func(f figures) {
+		f.add("disk-read-MB/s", measureDisk(b).read)
+		alone := catchUp(func() {})
+		f.add("alone-MB/s", alone.Read.MBPerSecond)
+		produce := func(name string) {
+			c := workload(keyed, writeOnly)
+			c.Brokers, c.Rate, c.Duration = []string{broker.addr}, int(alone.Written.MessagesPerSecond/4), time.Duration(alone.Read.Seconds*float64(time.Second))
+			f.add(name, check.Must(bench.Run(b.Context(), c)).Written.Latency.P99)
+		}
+		settle()
+		produce("quiet-p99-ms")
+		f.add("beside-MB/s", catchUp(func() { produce("beside-p99-ms") }).Read.MBPerSecond)
+		settle()
+	})
+}
+
+// BenchmarkSustained writes keyed batches at full rate, while retention keeps about 6 GB.
+func BenchmarkSustained(b *testing.B) {
+	b.ReportMetric(measureDisk(b).write, "disk-before-MB/s")
+	broker := startBroker(b, nil)
+	c := workload(keyed, writeOnly)
+	c.Duration, c.TopicConfigs = time.Duration(*minutes)*time.Minute+2*time.Second, map[string]*string{"retention.bytes": new("32000000")}
+	var last bench.Progress
+	var rates, residentMB []float64
+	c.Progress = func(p bench.Progress) {
+		if p.Elapsed >= time.Duration(len(rates)+1)*time.Minute {
+			rates = append(rates, float64((p.Written-last.Written)*c.MessageBytes)/1e6/(p.Elapsed-last.Elapsed).Seconds())
+			last, residentMB = p, append(residentMB, broker.residentMB())
+		}
+	}
+	o := run(b, c, broker.process)
+	b.Logf("each minute: %.0f MB/s, and %.0f MB resident", rates, residentMB)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(rates[len(rates)-1]/rates[0], "last/first")
+	b.ReportMetric(broker.counter("io", "write_bytes")/float64(o.Written.Bytes), "written/produced")
+	b.ReportMetric(measureDisk(b).write, "disk-after-MB/s")
+}
+
+// BenchmarkIdle starts a broker that has one topic, and leaves it alone.
+func BenchmarkIdle(b *testing.B) {
+	broker := startBroker(b, nil)
+	inRounds(b, func(f figures) {
+		broker.stop(syscall.SIGTERM)
+		f.add("s-to-first-ack", broker.untilAcknowledged(b.Context()).Seconds())
+		before := broker.cpuSeconds()
+		time.Sleep(*runFor)
+		f.add("%-of-a-core", 100*(broker.cpuSeconds()-before)/runFor.Seconds())
+		f.add("resident-MB", broker.residentMB())
+	})
+}
+
+func (p process) residentMB() float64 { return p.counter("status", "VmRSS") * 1024 / 1e6 }
