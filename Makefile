@@ -9,7 +9,7 @@ GOTESTSUM     ?= bin/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 NFPM          ?= bin/nfpm-$(NFPM_VERSION)/nfpm
 
 # The packages in which goroutines share state.
-CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log query store table topic txn
+CONCURRENT := auth buffer catalog cluster files group httpapi ingest kafka log pipeline/engine query store table topic txn
 
 # This test runs servers whose timeouts assume that they have the machine.
 ALONE := /test/cluster

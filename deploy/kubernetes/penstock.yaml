@@ -32,9 +32,10 @@ spec:
             - secretRef: {name: penstock}
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: PENSTOCK_ADVERTISE, value: "$(POD_IP):9092"}
             - {name: PENSTOCK_HTTP, value: "0.0.0.0:8092?advertise=$(POD_IP):8092"}
-            - {name: PENSTOCK_HTTP_HOST, value: penstock}
+            - {name: PENSTOCK_HTTP_HOST, value: "penstock,penstock.$(NAMESPACE),penstock.$(NAMESPACE).svc,penstock.$(NAMESPACE).svc.cluster.local"}
             - {name: PENSTOCK_AUTH, value: "true"}
             - {name: PENSTOCK_ADMIN_PASSWORD_FILE, value: /etc/penstock/password}
             - {name: PENSTOCK_CACHE, value: 15GB}

@@ -13,6 +13,8 @@ import (
 	"github.com/penstock-io/penstock/internal/render"
 )
 
+var platformFlags = []string{"config", "data", "store", "catalog"}
+
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -32,6 +34,17 @@ Each finding is a pass, a warning or a failure, and any failure makes the exit s
 	format := formatFlag(cmd)
 	a.clientFlags(flags)
 	settings := serveFlags(cmd)
+	// Variables, such as a container's, choose the kind of check only if the command line does not.
+	var running bool
+	cmd.PersistentPreRunE = func(*cobra.Command, []string) error {
+		running = flags.Changed("server")
+		decided := running || slices.ContainsFunc(platformFlags, flags.Changed)
+		err := applyEnvironment(flags)
+		if !decided {
+			running = flags.Changed("server") && !slices.ContainsFunc(platformFlags, flags.Changed)
+		}
+		return err
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, release := interruptible(cmd.Context())
 		defer release()
@@ -41,7 +54,7 @@ Each finding is a pass, a warning or a failure, and any failure makes the exit s
 			a.printFinding(*format, f)
 		}
 		var err error
-		if *verify || flags.Changed("server") && !slices.ContainsFunc([]string{"config", "data", "store", "catalog"}, flags.Changed) {
+		if *verify || running {
 			err = a.examineCluster(ctx, *verify, report)
 		} else if err = settings.load(cmd); err == nil {
 			doctor.Platform(ctx, settings.Config, report)
@@ -62,7 +75,7 @@ func (a *app) examineCluster(ctx context.Context, verify bool, report doctor.Rep
 	if err != nil {
 		return err
 	}
-	if doctor.Cluster(ctx, api, a.login, report); verify {
+	if doctor.Cluster(ctx, api, a.login, report) && verify {
 		var read atomic.Int64
 		var findings []doctor.Finding
 		stop := a.showProgress(func() string { return render.Bytes(read.Load()) + " verified" })

@@ -153,7 +153,7 @@ func (a *app) serve(ctx context.Context, cfg server.Config, withDemo bool) error
 		err = a.runDemo(running, srv, cfg.Logger)
 	} else {
 		if firstStart {
-			a.suggest(srv)
+			a.suggest(srv, cfg.Security)
 			a.sayf(`  echo '{"greeting": "hello"}' | penstock produce events`)
 			a.sayf("  penstock sql \"select * from events\"\n  penstock consume events")
 		}
@@ -177,7 +177,7 @@ func (a *app) runDemo(ctx context.Context, srv *server.Server, logger *slog.Logg
 	}
 	defer feed.Close()
 	a.sayf("\nThe demo's shop is open, with an hour of history.")
-	a.suggest(srv)
+	a.suggest(srv, server.Security{})
 	for _, q := range demo.Queries() {
 		a.sayf("  # %s\n  penstock sql \"%s\"", q.Question, q.SQL)
 	}
@@ -186,10 +186,16 @@ func (a *app) runDemo(ctx context.Context, srv *server.Server, logger *slog.Logg
 }
 
 // suggest opens a list of commands to try.
-func (a *app) suggest(srv *server.Server) {
+func (a *app) suggest(srv *server.Server, security server.Security) {
 	a.sayf("\nThe console is at %s/. Or try these in another terminal:", srv.HTTPURL())
 	if url := srv.HTTPURL(); url != defaultServer {
 		a.sayf("  export PENSTOCK_SERVER=%s", url)
+	}
+	if security.TLS.Cert != "" {
+		a.sayf("  export PENSTOCK_CA_CERT=ca.pem     # the certificate's authority, unless the system trusts it")
+	}
+	if security.AdminPasswordFile != "" {
+		a.sayf("  export PENSTOCK_USER=%s     # it asks for the password", server.AdminName)
 	}
 }
 

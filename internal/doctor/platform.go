@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/penstock-io/penstock/internal/auth/certs"
-	"github.com/penstock-io/penstock/internal/seal"
 	"github.com/penstock-io/penstock/internal/server"
 )
 
@@ -25,10 +23,13 @@ const (
 // Platform checks this machine for a broker with some settings. It removes all that it writes.
 func Platform(ctx context.Context, c server.Config, r Report) {
 	ports, err := c.Ports()
-	if _, badKeys := seal.ReadKeys(c.EncryptionKeyFile); r.fails("settings", cmp.Or(err, badKeys), "correct that; the broker would not start") {
+	if err != nil {
 		ports = nil
 	} else {
-		r.judge(Pass, "settings", "", "they are valid")
+		err = checkStart(ctx, c)
+	}
+	if !r.fails("settings", err, "correct that; the broker would not start") {
+		r.judge(Pass, "settings", "", "they are valid, and suit what is stored")
 	}
 	r.checkStore(ctx, c)
 	r.checkCatalog(ctx, c)
@@ -41,7 +42,11 @@ func Platform(ctx context.Context, c server.Config, r Report) {
 	}
 	var names []string
 	for _, p := range ports {
-		if name := r.checkPort(ctx, p); *p.TLS && name != "" && !slices.Contains(names, name) {
+		socket, err := net.ListenTCP("tcp", p.At)
+		if err == nil {
+			defer socket.Close() // so that two ports at one address clash
+		}
+		if name := r.checkPort(ctx, p, err); *p.TLS && name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -50,13 +55,12 @@ func Platform(ctx context.Context, c server.Config, r Report) {
 	}
 }
 
-// checkPort returns the host that its clients are told to use, if they are told any.
-func (r Report) checkPort(ctx context.Context, p server.Port) string {
+// checkPort takes the outcome of listening there. It returns the host that its clients are told to use, if they are told any.
+func (r Report) checkPort(ctx context.Context, p server.Port, err error) string {
 	check := "--" + p.Flag
-	socket, err := net.ListenTCP("tcp", p.At)
 	if err != nil {
 		r.judge(verdictOf(true, !p.Spare), check, "stop what listens there, or choose another address; for a broker that is running, use --server", "%v", err)
-	} else if _ = socket.Close(); p.Risk != "" {
+	} else if p.Risk != "" {
 		r.judge(Warn, check, "add --tls-cert and --auth", "%s: %s", p.Addr, p.Risk)
 	} else {
 		r.judge(Pass, check, "", "%s is free", p.Addr)

@@ -44,6 +44,8 @@ type bench struct {
 	pool    *buffer.Pool
 	block   []byte
 	names   []string
+
+	reserveBytes int64
 }
 
 func (r Report) checkStore(ctx context.Context, c server.Config) {
@@ -66,7 +68,7 @@ func (r Report) checkStore(ctx context.Context, c server.Config) {
 	defer pool.Close()
 	memory := pool.Take(flushBytes)
 	defer memory.Release()
-	b := &bench{Store: opened, pool: pool, prefix: "doctor/" + rand.Text(), block: memory.Bytes}
+	b := &bench{Store: opened, pool: pool, prefix: "doctor/" + rand.Text(), block: memory.Bytes, reserveBytes: c.ReserveBytes}
 	rand.Read(b.block)
 	r.fails("store", errors.Join(r.measureStore(ctx, b), b.clear(context.WithoutCancel(ctx))), advice)
 }
@@ -110,13 +112,13 @@ func (r Report) measureStore(ctx context.Context, b *bench) (err error) {
 	}
 	space, err := b.Space()
 	if err == nil && space.TotalBytes > 0 {
-		r.judgeSpace(space.FreeBytes, space.TotalBytes)
+		r.judgeSpace(space.FreeBytes, space.TotalBytes, b.reserveBytes)
 	}
 	return err
 }
 
-func (r Report) judgeSpace(free, total int64) {
-	r.judge(verdictOf(free < min(lowFreeBytes, total/2) || free < total/10, free < total/100), "store space",
+func (r Report) judgeSpace(free, total, reserve int64) {
+	r.judge(verdictOf(free < min(lowFreeBytes, total/2) || free < total/10, free < max(reserve, total/100)), "store space",
 		"add space or shorten a retention; produce is refused below --reserve", "%s free of %s", render.Bytes(free), render.Bytes(total))
 }
 

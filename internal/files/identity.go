@@ -92,6 +92,20 @@ func CheckPair(ctx context.Context, r catalog.Reader, s store.Store) error {
 	return nil
 }
 
+// Unused reports whether a catalog and a store are both no cluster's yet.
+func Unused(ctx context.Context, r catalog.Reader, s store.Store) (bool, error) {
+	if own, _, err := readIdentity(ctx, r); err != nil || own.Paired || own.Restoring {
+		return false, err
+	}
+	return StoreUnused(ctx, s)
+}
+
+// StoreUnused is Unused for a store alone.
+func StoreUnused(ctx context.Context, s store.Store) (bool, error) {
+	stored, err := storedClusterID(ctx, s)
+	return stored == "", err
+}
+
 func pair(ctx context.Context, c catalog.Catalog, s store.Store, clusterID string) error {
 	if err := label(ctx, s, clusterID); err != nil {
 		return err

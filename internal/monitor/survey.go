@@ -43,7 +43,7 @@ type Group struct {
 	Positions []Position
 }
 
-// Position is a group's in one partition.
+// Position is a group's in one partition of a topic that it has committed in. Committed is -1 if not in that partition.
 type Position struct {
 	Topic               string
 	Partition           int32
@@ -106,11 +106,18 @@ func (s *Survey) addGroups(all []group.Progress) {
 		bounds[t.ID] = t.Bounds
 	}
 	for _, each := range all {
-		g := Group{Summary: each.Summary}
+		g, starts := Group{Summary: each.Summary}, map[topic.ID]int{}
 		for _, o := range each.Offsets {
-			if int(o.Index) < len(bounds[o.TopicID]) {
-				b := bounds[o.TopicID][o.Index]
-				g.Positions = append(g.Positions, Position{o.Topic, o.Index, o.Offset, int64(b.End), max(int64(b.End)-max(o.Offset, int64(b.Start)), 0)})
+			partitions := bounds[o.TopicID]
+			if _, seen := starts[o.TopicID]; !seen {
+				starts[o.TopicID] = len(g.Positions)
+				for index, b := range partitions {
+					g.Positions = append(g.Positions, Position{o.Topic, int32(index), -1, int64(b.End), int64(b.End - b.Start)})
+				}
+			}
+			if int(o.Index) < len(partitions) {
+				p := &g.Positions[starts[o.TopicID]+int(o.Index)]
+				p.Committed, p.Lag = o.Offset, min(p.Lag, max(p.End-o.Offset, 0))
 			}
 		}
 		s.Groups = append(s.Groups, g)

@@ -42,6 +42,9 @@ type Security struct {
 	MaxConnections, MaxConnectionsPerHost int
 }
 
+// ErrNobodyAllowed refuses a start that would lock everyone out.
+var ErrNobodyAllowed = errors.New("with --auth and no ACLs yet, nobody could do anything; add --admin-password-file or --super-user")
+
 func defaultSecurity() Security {
 	return Security{ClientCert: certs.Required, Principal: certs.Subject, MaxConnections: 100_000, MaxConnectionsPerHost: 10_000}
 }
@@ -115,7 +118,7 @@ func (s *Server) openGuard(ctx context.Context) (err error) {
 	}
 	rules, err := s.guard.Rules(ctx, acl.Filter{})
 	if err == nil && c.Auth && len(rules) == 0 && guard.SuperUsers == nil {
-		return errors.New("with --auth and no ACLs yet, nobody could do anything; add --admin-password-file or --super-user")
+		return ErrNobodyAllowed
 	}
 	return err
 }

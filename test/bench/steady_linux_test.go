@@ -77,6 +77,7 @@ func BenchmarkIdle(b *testing.B) {
 		time.Sleep(*runFor)
 		f.add("%-of-a-core", 100*(broker.cpuSeconds()-before)/runFor.Seconds())
 		f.add("resident-MB", broker.residentMB())
+		f.add("mapped-program-MB", broker.counter("status", "RssFile")*1024/1e6)
 	})
 }
 

@@ -24,7 +24,7 @@ var (
 	held    = flag.String("parts", strings.Join(slices.Sorted(maps.Keys(parts)), " "), "the `names` of the parts that it can store")
 )
 
-func tar(t *testing.T, args ...string) {
+func tar(t testing.TB, args ...string) {
 	if output, err := exec.CommandContext(t.Context(), "tar", args...).CombinedOutput(); err != nil {
 		t.Fatalf("tar: %v: %s", err, output)
 	}

@@ -201,6 +201,9 @@ func TestTheConsoleSignsInAndObeysACLs(t *testing.T) {
 	b.sees("Write")
 	admin.Expect("SELECT count(*) FROM menus", "1")
 	b.visit("triggers", "Triggers are for administrators")
+	b.visit("sql", "No result yet")
+	b.enter("SQL", "FROM menus")
 	b.click("Sign out")
 	b.sees("Password or token")
+	check.Equal(t, "what the tab keeps", b.value("sessionStorage.length"), "0")
 }

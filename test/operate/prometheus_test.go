@@ -109,6 +109,16 @@ func TestOnlyTheHeaviestHaveSeries(t *testing.T) {
 	}
 }
 
+func TestLagCountsPartitionsWithNoCommit(t *testing.T) {
+	u := start(t)
+	u.CreateTopic("work", 2)
+	for _, partition := range "0111" {
+		u.Call(201, "POST /work/partitions/"+string(partition)+"/messages", "{}")
+	}
+	commit(u, "workers", "work", 1)
+	check.Has(t, u.Call(200, "GET /metrics", ""), `penstock_group_lag{group="workers",topic="work"} 3`)
+}
+
 func TestABrokerWithoutItsStoreIsNotReady(t *testing.T) {
 	store := filepath.Join(t.TempDir(), "store")
 	u := start(t, func(c *server.Config) { c.StoreURL = store })

@@ -17,6 +17,7 @@ const themes = ["system", "light", "dark"];
 const main = h("main", { tabindex: -1 });
 const nav = h("nav", { "aria-label": "Pages" });
 let visit = new AbortController();
+visit.abort(); // no page is open until the user is known
 
 const brand = () => h("div", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "", width: 26, height: 26 }), "Penstock");
 
@@ -54,9 +55,16 @@ async function route() {
   /** @type {HTMLElement} */ (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
 }
 
+/** Loading the page again leaves nothing of one user's for the next. */
+function forget() {
+  visit.abort();
+  sessionStorage.clear();
+  location.reload();
+}
+
 /** @param {Session} session */
 function showFrame({ user }) {
-  const signOut = hasToken() && h("button", { click: () => (setToken(null), start()) }, "Sign out");
+  const signOut = hasToken() && h("button", { click: forget }, "Sign out");
   show(document.body,
     h("button", { class: "skip", click: () => main.focus() }, "Skip to the page"),
     h("div", { class: "frame" }, h("aside", { class: "side" }, brand(), nav, h("footer", {}, user && `Signed in as ${user}`, signOut, themeButton())), main));
@@ -80,8 +88,6 @@ function showSignIn(why) {
 }
 
 async function start() {
-  visit.abort();
-  window.onhashchange = null;
   try {
     showFrame(await get("/v1/session"));
   } catch (error) {
@@ -89,10 +95,10 @@ async function start() {
       return show(document.body, h("main", { class: "card sign-in" }, brand(), problem(error), h("button", { click: start }, "Try again")));
     }
     showSignIn(hasToken() && problem("Your login has ended. Sign in again."));
-    setToken(null);
+    sessionStorage.clear();
   }
 }
 
 themeButton();
-window.addEventListener("lapsed", () => visit.signal.aborted || start());
+window.addEventListener("lapsed", () => visit.signal.aborted || (visit.abort(), location.reload()));
 start();

@@ -6,7 +6,7 @@ import { h, svg } from "./dom.js";
 /** @typedef {{ spell: (value: number) => string, base?: number, width?: number }} Options A base of 1024 makes round numbers of bytes. */
 
 const height = 200;
-const margin = { top: 10, right: 10, bottom: 24, left: 70 };
+const margin = { top: 10, right: 10, bottom: 24, left: 76 };
 const rules = 4;
 
 /**
@@ -18,7 +18,8 @@ function stepFor(range, base) {
   const least = (range || rules) / rules;
   const unit = base ** Math.floor(Math.log(least) / Math.log(base));
   const decade = unit * 10 ** Math.floor(Math.log10(least / unit));
-  return decade * ([1, 2, 2.5, 5].find((factor) => decade * factor >= least) ?? 10);
+  const step = decade * ([1, 2, 2.5, 5].find((factor) => decade * factor >= least) ?? 10);
+  return base === 1024 && step > 250 * unit ? (step / 1000) * 1024 : step;
 }
 
 /**

@@ -8,7 +8,7 @@ export const brief = (n) => n.toLocaleString(undefined, { notation: "compact", m
 
 /** @param {number} n */
 export function bytes(n) {
-  const units = ["B", "KB", "MB", "GB", "TB", "PB"];
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   const power = Math.min(Math.floor(Math.log2(Math.max(n, 1)) / 10), units.length - 1);
   const scaled = n / 1024 ** power;
   return `${scaled.toLocaleString(undefined, { maximumFractionDigits: scaled < 100 ? 1 : 0 })} ${units[power]}`;

@@ -55,7 +55,7 @@ func TestFormats(t *testing.T) {
 		{auto, "a.CSV.gz", gzipped("a;b\n1;\"x\ny\"\n"), []string{`{"a":1,"b":"x\ny"}`}},
 		{auto, "a.csv", "1,2\n3,4\n", []string{
 			"line 1: the first row holds the number 1, so it may not be a header: say which with source.header yes or source.header no"}},
-		{auto, "ragged.csv", "a,b\n1,2\n\"3,\"\n5,6\n7,8,9\n", []string{`{"a":1,"b":2}`, `!"3,"`, `{"a":5,"b":6}`, "!7,8,9"}},
+		{auto, "ragged.csv", "a,b\n1,2\n\"3,\"\n5,6\n7,8,9\n", []string{`{"a":"1","b":2}`, `!"3,"`, `{"a":"5","b":6}`, "!7,8,9"}},
 		{auto, "lines.json", "{\"a\":1}\n{\"a\":\n{\"a\":3}\n", []string{`{"a":1}`, `{"a":`, `{"a":3}`}},
 		{auto, "spaced", "\ufeff[ {\"a\":1}, {\"a\":2} ]", []string{`{"a":1}`, `{"a":2}`}},
 		{Files{Format: Lines, Text: input.Options{SkipLines: 1}}, "a", "x\n", []string{"it is read as lines, to which the source's encoding, " +

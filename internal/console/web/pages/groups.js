@@ -26,7 +26,7 @@ const describe = (group) => !group ? [card("", null, empty("There is no such gro
   card("", null, grid(group.positions, [
     ["Topic", (p) => link(p.topic, "topics", p.topic), "wide"],
     ["Partition", (p) => String(p.partition), "number"],
-    ["Committed", (p) => count(p.committed), "number"],
+    ["Committed", (p) => (p.committed < 0 ? "none" : count(p.committed)), "number"],
     ["End", (p) => count(p.end), "number"],
     ["Lag", (p) => count(p.lag), "number"],
   ], empty("No offsets", "This group has committed none yet."))),
