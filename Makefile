@@ -57,7 +57,8 @@ types:
 	npx --yes --package typescript@$(TYPESCRIPT_VERSION) tsc --project internal/console
 
 # Build a tarball, a .deb and an .rpm into dist/.
-dist: build $(NFPM)
+dist: $(NFPM)
+	go build -buildvcs=auto -o penstock ./cmd/penstock
 	scripts/dist $(NFPM)
 
 bin/nfpm-%/nfpm:
