@@ -58,11 +58,12 @@ func Platform(ctx context.Context, c server.Config, r Report) {
 // checkPort takes the outcome of listening there. It returns the host that its clients are told to use, if they are told any.
 func (r Report) checkPort(ctx context.Context, p server.Port, err error) string {
 	check := "--" + p.Flag
-	if err != nil {
+	switch {
+	case err != nil:
 		r.judge(verdictOf(true, !p.Spare), check, "stop what listens there, or choose another address; for a broker that is running, use --server", "%v", err)
-	} else if p.Risk != "" {
+	case p.Risk != "":
 		r.judge(Warn, check, "add --tls-cert and --auth", "%s: %s", p.Addr, p.Risk)
-	} else {
+	default:
 		r.judge(Pass, check, "", "%s is free", p.Addr)
 	}
 	host, _, _ := net.SplitHostPort(p.Advertise)
