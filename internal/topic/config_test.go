@@ -65,7 +65,7 @@ func TestSettings(t *testing.T) {
 		"max.compaction.lag.ms=2", "delete.retention.ms=3", "min.cleanable.dirty.ratio=0.25", "segment.bytes=50", "segment.ms=6")
 	check.Equal(t, "tuned", tuned.Settings, topic.Settings{
 		Retention: math.MaxInt64, RetentionBytes: 100, Compact: true, MaxMessageBytes: 10, LogAppendTime: true,
-		TimestampBeforeMax: 5 * time.Millisecond, TimestampAfterMax: 7 * time.Millisecond, TableFormat: "json",
+		TimestampBeforeMax: 5 * time.Millisecond, TimestampAfterMax: 7 * time.Millisecond, TableFormat: "json", Copy: topic.CopyOnDemand,
 		Compression: "lz4", Compaction: topic.Compaction{
 			MinLag: time.Millisecond, MaxLag: 2 * time.Millisecond, TombstoneLife: 3 * time.Millisecond, DirtyRatio: 0.25, SegmentBytes: 50, SegmentAge: 6 * time.Millisecond,
 		},
