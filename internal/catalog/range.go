@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -86,4 +87,18 @@ func Read(ctx context.Context, r Reader, key string, newest codec.Format, v any)
 		return Absent, fmt.Errorf("read catalog key %q: %w", key, err)
 	}
 	return e.Version, nil
+}
+
+// Amend is Update for the value at one key, which decide is given and the batch depends on. Without one, it returns missing.
+func Amend[T any](ctx context.Context, c Catalog, key string, newest codec.Format, missing error, decide func(T, *Batch) error) error {
+	_, err := Update(ctx, c, []string{key}, func(r Reader, b *Batch) error {
+		var value T
+		version, err := Read(ctx, r, key, newest, &value)
+		if err != nil || version == Absent {
+			return cmp.Or(err, missing)
+		}
+		b.Check(key, version)
+		return decide(value, b)
+	})
+	return err
 }

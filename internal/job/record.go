@@ -186,13 +186,11 @@ func (j *Jobs) List(ctx context.Context) ([]Job, error) {
 }
 
 func (j *Jobs) change(ctx context.Context, name string, decide func(Job, *catalog.Batch)) error {
-	_, err := catalog.Update(ctx, j.Catalog, []string{prefix + name}, func(r catalog.Reader, b *catalog.Batch) error {
-		var job Job
-		version, err := catalog.Read(ctx, r, prefix+name, format, &job)
-		if err != nil || version == catalog.Absent || !j.isFor(ctx, job) {
-			return cmp.Or(err, fmt.Errorf("%w: %.250s", ErrUnknown, name))
+	unknown := fmt.Errorf("%w: %.250s", ErrUnknown, name)
+	err := catalog.Amend(ctx, j.Catalog, prefix+name, format, unknown, func(job Job, b *catalog.Batch) error {
+		if !j.isFor(ctx, job) {
+			return unknown
 		}
-		b.Check(job.key(), version)
 		decide(job, b)
 		return nil
 	})

@@ -147,13 +147,8 @@ func (t *Triggers) deadLetterTopic(ctx context.Context, r record) (*topic.Topic,
 }
 
 func (t *Triggers) change(ctx context.Context, name string, decide func(record, *catalog.Batch)) error {
-	_, err := catalog.Update(ctx, t.Catalog, []string{triggerPrefix + name}, func(reader catalog.Reader, b *catalog.Batch) error {
-		var r record
-		version, err := catalog.Read(ctx, reader, triggerPrefix+name, format, &r)
-		if err != nil || version == catalog.Absent {
-			return cmp.Or(err, fmt.Errorf("%w: %.250s", ErrUnknown, name))
-		}
-		b.Check(r.key(), version)
+	unknown := fmt.Errorf("%w: %.250s", ErrUnknown, name)
+	err := catalog.Amend(ctx, t.Catalog, triggerPrefix+name, format, unknown, func(r record, b *catalog.Batch) error {
 		decide(r, b)
 		return nil
 	})
