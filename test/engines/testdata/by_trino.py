@@ -1,18 +1,25 @@
 import base64
 import json
 import sys
+import time
 import urllib.request
 
 from expected import SITES, compare, post, relations
 
+# Trino says that it has started some seconds before its scheduler learns that its one node has the catalogs.
+ANNOUNCED_BY = time.monotonic() + 60
+
 
 def run(sql):
-    """Returns the rows of a statement, and how many rows Trino read for them."""
+    """Returns the rows of a statement, and Trino's statistics for it."""
     url, body, rows = sys.argv[1] + "/v1/statement", sql.encode(), []
     while url:
         request = urllib.request.Request(url, body, {"X-Trino-User": "test", "X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME"})
         page = json.load(urllib.request.urlopen(request))
         if "error" in page:
+            if page["error"]["errorName"] == "NO_NODES_AVAILABLE" and time.monotonic() < ANNOUNCED_BY:
+                time.sleep(0.5)
+                return run(sql)
             raise RuntimeError(f"{sql}: {page['error']['message']}")
         for row in page.get("data", []):
             rows.append({c["name"]: base64.b64decode(v) if v and c["type"] == "varbinary" else v for c, v in zip(page["columns"], row)})
