@@ -26,6 +26,8 @@ const (
 	parallelObjectReads = 16
 	// A read this large is widened to whole blocks, which lets it bypass the page cache.
 	minAlignedBytes = 256 << 10
+	// That pays sooner in a store that takes many reads at once.
+	minGatheredBytes = 12 << 10
 )
 
 // source is where segments are read from: the store, or a copy of some of it.
@@ -70,8 +72,12 @@ func planReads(from source, loads []*load) (reads []storeRead) {
 	if sealed(from) {
 		return reads // it has blocks of its own
 	}
+	var worthAligning int64 = minAlignedBytes
+	if _, gathers := from.(store.Gatherer); gathers {
+		worthAligning = minGatheredBytes
+	}
 	for i := range reads {
-		if r := &reads[i]; r.bytes >= minAlignedBytes {
+		if r := &reads[i]; r.bytes >= worthAligning {
 			before := r.position % store.Alignment
 			r.position, r.bytes = r.position-before, int64(buffer.RoundUp(int(before+r.bytes)))
 		}
@@ -102,30 +108,43 @@ func (l *Log) readAll(ctx context.Context, from source, to *loan, reads []storeR
 	} else {
 		group.SetLimit(parallelReads)
 	}
-	for _, r := range reads {
-		var b *buffer.Buffer
-		var err error
-		through := from
-		if r.bytes <= buffer.MaxHeldBytes {
-			b = l.memory.pool.Take(int(r.bytes))
-		} else if b, err = l.spoolFor(ctx, to, int(r.bytes)); err == nil {
-			through = piecewise{from, l.memory.pool}
-		} else {
-			r.loads[0].err = fmt.Errorf("%w: %w", ErrStorage, err) // a read this large is of one extent
-			continue
-		}
-		to.buffers = append(to.buffers, b)
+	start := func(r storeRead, through source, into []byte) {
 		group.Go(func() error {
-			r.run(ctx, through, b.Bytes)
+			r.run(ctx, through, into)
 			return nil
 		})
+	}
+	held, ranges := make([]storeRead, 0, len(reads)), make([]store.Read, 0, len(reads))
+	var name string
+	for _, r := range reads {
+		if r.bytes <= buffer.MaxHeldBytes {
+			if len(held) == 0 || held[len(held)-1].file != r.file {
+				name = files.Segment.Name(r.file)
+			}
+			b := l.memory.pool.Take(int(r.bytes))
+			to.buffers, held, ranges = append(to.buffers, b), append(held, r), append(ranges, store.Read{Name: name, Position: r.position, Into: b.Bytes})
+		} else if b, err := l.spoolFor(ctx, to, int(r.bytes)); err == nil {
+			to.buffers = append(to.buffers, b)
+			start(r, piecewise{from, l.memory.pool}, b.Bytes)
+		} else {
+			r.loads[0].err = fmt.Errorf("%w: %w", ErrStorage, err) // a read this large is of one extent
+		}
+	}
+	if quick, gathers := from.(store.Gatherer); gathers {
+		quick.Gather(ranges)
+	}
+	for i, r := range held {
+		if ranges[i].Done {
+			r.deliver(ranges[i].Into, nil)
+		} else {
+			start(r, from, ranges[i].Into)
+		}
 	}
 	_ = group.Wait() // each load has its own error
 }
 
 func (r storeRead) run(ctx context.Context, from source, into []byte) {
-	name := files.Segment.Name(r.file)
-	n, err := from.ReadAt(ctx, name, into, r.position)
+	n, err := from.ReadAt(ctx, files.Segment.Name(r.file), into, r.position)
 	if errors.Is(err, codec.ErrDamaged) && len(r.loads) > 1 {
 		// A sealed store refuses the whole read for one bad block, which may be only a failed flush between two extents.
 		for _, each := range r.loads {
@@ -133,14 +152,19 @@ func (r storeRead) run(ctx context.Context, from source, into []byte) {
 		}
 		return
 	}
+	r.deliver(into[:n], err)
+}
+
+// deliver verifies each load's part of what was read.
+func (r storeRead) deliver(read []byte, err error) {
 	for _, each := range r.loads {
 		switch start := each.position - r.position; {
 		case err != nil && !errors.Is(err, io.EOF):
-			each.err = fmt.Errorf("%w: read %s: %w", ErrStorage, name, err)
-		case start+each.bytes > int64(n):
+			each.err = fmt.Errorf("%w: read %s: %w", ErrStorage, files.Segment.Name(r.file), err)
+		case start+each.bytes > int64(len(read)):
 			each.err = each.damaged("the file ends before them")
 		default:
-			each.data = into[start : start+each.bytes]
+			each.data = read[start : start+each.bytes]
 			each.err = each.restore(each.data)
 		}
 	}

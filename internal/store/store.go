@@ -70,6 +70,21 @@ type Directory interface {
 	Path(name string) string
 }
 
+// Gatherer is a store with a quicker way than ReadAt to do many aligned reads.
+type Gatherer interface {
+	// Gather does what it can of the reads, those of one file being together.
+	// It leaves to ReadAt the rest, and so the reporting of every failure.
+	Gather(reads []Read)
+}
+
+// Read is a range of a file for a Gatherer to read.
+type Read struct {
+	Name     string
+	Position int64
+	Into     []byte
+	Done     bool // all of Into has been filled
+}
+
 // Objects is a store whose files appear whole, and cost a request each to write.
 type Objects interface {
 	Store

@@ -176,6 +176,9 @@ func inRounds(b *testing.B, round func(figures)) {
 	}
 	b.ReportMetric(0, "ns/op")
 	for unit, values := range f {
+		if testing.Verbose() {
+			fmt.Printf("%s: %.2f\n", unit, values)
+		}
 		slices.Sort(values)
 		b.ReportMetric(values[len(values)/2], unit)
 	}

@@ -45,7 +45,7 @@ func BenchmarkPeer(b *testing.B) {
 		b.Run(work.name, func(b *testing.B) {
 			inRounds(b, func(f figures) {
 				if work.disk {
-					f.add("disk-MB/s", measureDisk(b).write)
+					f.add("disk-MB/s", writeRate(b))
 				}
 				for _, each := range brokers {
 					f.addRun(each.name, run(b, work.config, each.process))

@@ -13,41 +13,53 @@ import (
 
 var minutes = flag.Int("minutes", 10, "how long the sustained run writes")
 
-// BenchmarkCatchUp reads 4 GB of keyed batches with cold caches: alone, and beside producers at a quarter of their top rate.
+// BenchmarkCatchUp reads 3 GB of keyed batches with cold caches: alone, and beside producers at a quarter of their top rate.
 func BenchmarkCatchUp(b *testing.B) {
 	broker := startBroker(b, nil)
-	catchUp := func(beside func()) bench.Result {
-		var others sync.WaitGroup
-		defer others.Wait()
-		c := workload(keyed)
-		c.Brokers, c.Duration, c.MaxBytes = []string{broker.addr}, time.Minute, 4e9
-		c.BeforeReading = func() {
-			broker.stop(syscall.SIGTERM)
-			evict(b, broker.data)
-			broker.start()
-			others.Go(beside)
-		}
-		return check.Must(bench.Run(b.Context(), c))
+	backlog := workload(keyed)
+	backlog.Brokers, backlog.Duration, backlog.MaxBytes = []string{broker.addr}, time.Minute, 3e9
+	chill := func() {
+		broker.stop(syscall.SIGTERM)
+		evict(b, broker.data)
+		broker.start()
 	}
 	inRounds(b, func(f figures) {
-		f.add("disk-read-MB/s", measureDisk(b).read)
-		alone := catchUp(func() {})
+		c := backlog
+		c.BeforeReading = chill
+		var cpuSeconds, diskRate float64
+		c.Measuring = func(begins bool) {
+			if !begins {
+				cpuSeconds, diskRate = broker.cpuSeconds(), readRate(b, broker.data)
+			}
+		}
+		alone := check.Must(bench.Run(b.Context(), c))
 		f.add("alone-MB/s", alone.Read.MBPerSecond)
+		f.add("alone-cpu-s/GB", cpuSeconds/(float64(alone.Read.Bytes)/1e9))
+		f.add("disk-MB/s", diskRate)
+		settle()
+
 		produce := func(name string) {
 			c := workload(keyed, writeOnly)
-			c.Brokers, c.Rate, c.Duration = []string{broker.addr}, int(alone.Written.MessagesPerSecond/4), time.Duration(alone.Read.Seconds*float64(time.Second))
+			c.Brokers, c.Rate, c.Duration = backlog.Brokers, int(alone.Written.MessagesPerSecond/4), time.Duration(alone.Read.Seconds*float64(time.Second))
 			f.add(name, check.Must(bench.Run(b.Context(), c)).Written.Latency.P99)
 		}
-		settle()
-		produce("quiet-p99-ms")
-		f.add("beside-MB/s", catchUp(func() { produce("beside-p99-ms") }).Read.MBPerSecond)
+		var producers sync.WaitGroup
+		c = backlog
+		c.BeforeReading = func() {
+			chill()
+			produce("quiet-p99-ms")
+			settle()
+			producers.Go(func() { produce("beside-p99-ms") })
+		}
+		c.Measuring = func(bool) { producers.Wait() } // before the backlog is deleted
+		f.add("beside-MB/s", check.Must(bench.Run(b.Context(), c)).Read.MBPerSecond)
 		settle()
 	})
 }
 
 // BenchmarkSustained writes keyed batches at full rate, while retention keeps about 6 GB.
 func BenchmarkSustained(b *testing.B) {
-	b.ReportMetric(measureDisk(b).write, "disk-before-MB/s")
+	b.ReportMetric(writeRate(b), "disk-before-MB/s")
 	broker := startBroker(b, nil)
 	c := workload(keyed, writeOnly)
 	c.Duration, c.TopicConfigs = time.Duration(*minutes)*time.Minute+2*time.Second, map[string]*string{"retention.bytes": new("32000000")}
@@ -64,7 +76,7 @@ func BenchmarkSustained(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(rates[len(rates)-1]/rates[0], "last/first")
 	b.ReportMetric(broker.counter("io", "write_bytes")/float64(o.Written.Bytes), "written/produced")
-	b.ReportMetric(measureDisk(b).write, "disk-after-MB/s")
+	b.ReportMetric(writeRate(b), "disk-after-MB/s")
 }
 
 // BenchmarkIdle starts a broker that has one topic, and leaves it alone.

@@ -44,6 +44,8 @@ type Store struct {
 	root    string
 	shared  bool
 	folders sync.Map // the paths known to exist durably
+
+	courtesy courtesy
 }
 
 // Open opens a directory as a store, creating it if need be.

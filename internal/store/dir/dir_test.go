@@ -15,6 +15,8 @@ import (
 	"github.com/penstock-io/penstock/internal/store/storetest"
 )
 
+const block = store.Alignment
+
 func TestContract(t *testing.T) {
 	storetest.Contract(t, func(t *testing.T) store.Store {
 		return check.Must(dir.Open(filepath.Join(t.TempDir(), "not", "yet", "made")))
@@ -49,7 +51,7 @@ func TestTwoMachinesShareADirectory(t *testing.T) {
 
 // shareADirectory has the reader look at everything just before the writer changes it.
 func shareADirectory(t *testing.T, writer, reader *dir.Store) {
-	const name, block = "log/a", store.Alignment
+	const name = "log/a"
 	_, err := reader.ReadAt(t.Context(), name, make([]byte, 1), 0)
 	check.Is(t, err, store.ErrNotFound)
 	check.Same(t, "files at first", storetest.Sizes(t, reader, "log"), map[string]int64{})

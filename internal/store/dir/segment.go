@@ -13,8 +13,9 @@ import (
 )
 
 type segment struct {
-	file    *os.File
-	written atomic.Int64 // how many writes have finished
+	courtesy *courtesy
+	file     *os.File
+	written  atomic.Int64 // how many writes have finished
 
 	syncing sync.Mutex
 	synced  int64 // how many of them the last sync covered
@@ -32,11 +33,15 @@ func (s *Store) CreateSegment(_ context.Context, name string, sizeHint int64) (s
 	if err := syncFolder(filepath.Dir(f.Name())); err != nil {
 		return nil, errors.Join(translate(err), f.Close())
 	}
-	return &segment{file: f}, nil
+	return &segment{courtesy: &s.courtesy, file: f}, nil
 }
 
 func (s *segment) WriteAt(buffers [][]byte, position int64) error {
-	err := writeAt(s.file, buffers, position)
+	var bytes int
+	for _, b := range buffers {
+		bytes += len(b)
+	}
+	err := s.courtesy.write(bytes, func() error { return writeAt(s.file, buffers, position) })
 	// Some file systems accept direct I/O when asked and refuse it when tried.
 	if errors.Is(err, syscall.EINVAL) && setDirect(s.file, false) {
 		err = writeAt(s.file, buffers, position)
@@ -51,7 +56,7 @@ func (s *segment) Sync() error {
 	defer s.syncing.Unlock()
 	if s.failed == nil && s.synced < needed {
 		s.synced = s.written.Load()
-		s.failed = translate(syncData(s.file))
+		s.failed = translate(s.courtesy.write(0, func() error { return syncData(s.file) }))
 	}
 	return s.failed
 }
