@@ -3,6 +3,7 @@ package parquetfile
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -52,6 +53,9 @@ func (d *dictionary) hasRoom() bool { return d.entryBytes < maxEntryBytes }
 // add encodes values, or that many nulls if it is nil. It returns about how large they are.
 func (d *dictionary) add(values arrow.Array, rows int) (bytes int) {
 	start := len(d.codes)
+	if cap(d.codes) < start+rows { // append's own steps are small, and each copies all
+		d.codes, d.definitions = slices.Grow(d.codes, 3*start+rows), slices.Grow(d.definitions, 3*start+rows)
+	}
 	d.codes, d.definitions = append(d.codes, make([]int32, rows)...), append(d.definitions, make([]int16, rows)...)
 	bytes = rows * dictionaryRowBytes
 	if values == nil || values.NullN() == rows {

@@ -34,9 +34,9 @@ func (w walker) optional(t column.Type, values arrow.Array, outer []slot, lists 
 	if values != nil && values.NullN() == values.Len() {
 		values = nil
 	}
-	slots := make([]slot, len(outer))
+	slots, sparse := make([]slot, len(outer)), values != nil && values.NullN() > 0
 	for i, s := range outer {
-		if s.index == ended || values == nil || values.IsNull(int(s.index)) {
+		if s.index == ended || values == nil || sparse && values.IsNull(int(s.index)) {
 			s.index = ended
 		} else {
 			s.definition++

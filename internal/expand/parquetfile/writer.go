@@ -23,7 +23,7 @@ const (
 	maxGroupRows  = 120 << 10
 	maxGroupBytes = 32 << 20
 
-	pageBytes = 256 << 10
+	pageBytes = 128 << 10
 	zstdLevel = 1
 )
 

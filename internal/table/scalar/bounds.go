@@ -2,7 +2,8 @@ package scalar
 
 import (
 	"bytes"
-	"cmp"
+	"encoding/binary"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -42,11 +43,11 @@ func extremes(a arrow.Array) (low, high int) {
 	}
 	switch a := a.(type) {
 	case *array.String:
-		return extremeOf(a, a.Value)
+		return extremeBytes(a, a.ValueOffsets(), a.ValueBytes())
 	case *array.Binary:
-		return extremeOf(a, a.ValueString)
+		return extremeBytes(a, a.ValueOffsets(), a.ValueBytes())
 	case *array.Boolean:
-		return extremeOf(a, a.ValueStr)
+		return extremeBy(a, func(i, j int) bool { return a.Value(j) && !a.Value(i) })
 	case *array.Decimal128:
 		return extremeBy(a, func(i, j int) bool { return a.Value(i).Less(a.Value(j)) })
 	default:
@@ -55,18 +56,12 @@ func extremes(a arrow.Array) (low, high int) {
 }
 
 func extremeNumbers[T int32 | int64 | float32 | float64](a arrow.Array) (low, high int) {
-	values := arrow.GetValues[T](a.Data(), 1)
-	return extremeOf(a, func(i int) T { return values[i] })
-}
-
-func extremeOf[T cmp.Ordered](a arrow.Array, value func(int) T) (low, high int) {
 	var least, most T
 	low, high = -1, -1
-	for i, dense := 0, a.NullN() == 0; i < a.Len(); i++ {
-		if !dense && a.IsNull(i) {
-			continue
-		}
-		switch v := value(i); {
+	sparse := a.NullN() > 0
+	for i, v := range arrow.GetValues[T](a.Data(), 1) {
+		switch {
+		case low >= 0 && least <= v && v <= most, sparse && a.IsNull(i):
 		case low < 0 && v >= v: //nolint:gocritic // false only for NaN
 			low, high, least, most = i, i, v, v
 		case v > most:
@@ -76,6 +71,48 @@ func extremeOf[T cmp.Ordered](a arrow.Array, value func(int) T) (low, high int) 
 		}
 	}
 	return low, high
+}
+
+// extremeBytes passes over most values by eight of their bytes: those after what the least and the greatest have in common.
+func extremeBytes(a arrow.Array, offsets []int32, data []byte) (low, high int) {
+	var least, most, common []byte
+	var leastWord, mostWord uint64
+	low, high = -1, -1
+	sparse := a.NullN() > 0
+	for i := range a.Len() {
+		v := data[offsets[i]-offsets[0] : offsets[i+1]-offsets[0]]
+		if rest, has := bytes.CutPrefix(v, common); has {
+			if word := firstWord(rest); leastWord < word && word < mostWord {
+				continue
+			}
+		}
+		switch {
+		case sparse && a.IsNull(i):
+			continue
+		case low < 0:
+			low, high, least, most = i, i, v, v
+		case string(v) > string(most):
+			high, most = i, v
+		case string(v) < string(least):
+			low, least = i, v
+		default:
+			continue
+		}
+		n := 0
+		for n < min(len(least), len(most)) && least[n] == most[n] {
+			n++
+		}
+		common, leastWord, mostWord = least[:n], firstWord(least[n:]), firstWord(most[n:])
+	}
+	return low, high
+}
+
+// firstWord returns up to eight bytes as a number that sorts as they do.
+func firstWord(v []byte) uint64 {
+	if cap(v) < 8 {
+		v = append(make([]byte, 0, 8), v...)
+	}
+	return binary.BigEndian.Uint64(v[:8]) &^ (math.MaxUint64 >> (8 * min(len(v), 8)))
 }
 
 func extremeBy(a arrow.Array, less func(i, j int) bool) (low, high int) {
