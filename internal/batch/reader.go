@@ -97,7 +97,10 @@ func (r *reader) next() bool {
 	if r.err != nil || len(r.unread) == 0 {
 		return false
 	}
-	size, n := binary.Varint(r.unread)
+	size, n := shortVarint(r.unread, 0)
+	if n == 0 {
+		size, n = binary.Varint(r.unread)
+	}
 	if n <= 0 || n > binary.MaxVarintLen32 || size <= 0 {
 		return r.fail(fmt.Errorf("%w: a record has no valid length", ErrInvalid))
 	}

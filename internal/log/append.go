@@ -191,7 +191,7 @@ func (s *Stream) SubmitCarrying(frame *Frame, writes []Write, carried *catalog.B
 	}
 	if err != nil {
 		a.fail(err)
-	} else if !s.log.queue.add(a) {
+	} else if s.log.unwrittenBytes.Add(int64(a.bytes)); !s.log.queue.add(a) {
 		a.fail(ErrClosed)
 	}
 	return a

@@ -2,6 +2,7 @@ package log
 
 import (
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -115,10 +116,7 @@ func (c *cache) dropOldest() {
 func (c *cache) lend(to *loan, p *partition, from Offset, take func(cachedRun) (reached Offset)) (found bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	first, _ := slices.BinarySearchFunc(p.cached, from, func(r cachedRun, offset Offset) int {
-		return summary{base: r.base, end: r.end}.locate(offset)
-	})
-	for _, r := range p.cached[first:] {
+	for _, r := range runsFrom(p.cached, from) {
 		size := len(r.piece.buffer.Padded())
 		if r.base > from || r.piece.readers == 0 && c.lentBytes+size > c.maxLentBytes {
 			break
@@ -134,6 +132,14 @@ func (c *cache) lend(to *loan, p *partition, from Offset, take func(cachedRun) (
 		to.pieces, from = append(to.pieces, r.piece), reached // short of r.end, it stops the loop
 	}
 	return found
+}
+
+// runsFrom returns the runs that end after an offset. Most readers want only the last few.
+func runsFrom(runs []cachedRun, from Offset) []cachedRun {
+	if recent := len(runs) - 4; recent > 0 && runs[recent].base <= from {
+		runs = runs[recent:]
+	}
+	return runs[sort.Search(len(runs), func(i int) bool { return runs[i].end > from }):]
 }
 
 // loan is the memory that a reader's batches lie in.

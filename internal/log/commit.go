@@ -3,102 +3,27 @@ package log
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/topic"
 )
 
-// repeatFailureAfter is how often flushes that keep failing are reported.
-const repeatFailureAfter = 10 * time.Second
+// spareKeys is room for what a commit changes beside its heads.
+const spareKeys = 8
 
 var errOvertaking = fmt.Errorf("%w: an earlier batch of this producer was refused, and must come first", ErrStorage)
 
-// commitAll commits flushes in the order they started. Those that are written by then share a commit.
-func (l *Log) commitAll(started <-chan *flush) {
-	var reported time.Time
-	for next := <-started; next != nil; {
-		<-next.written
-		var group []*flush
-		for next != nil && next.isWritten() {
-			group, next = append(group, next), nil
-			select {
-			case next = <-started:
-			default:
-			}
-		}
-		if err := l.commit(context.Background(), group); err != nil && time.Since(reported) > repeatFailureAfter {
-			l.config.Logger.Error("cannot append to the log", "error", err)
-			reported = time.Now()
-		}
-		if next == nil {
-			next = <-started
-		}
-	}
-}
-
-// commit gives the flushes' batches their offsets, shows them to readers, and then answers the producers.
-func (l *Log) commit(ctx context.Context, group []*flush) (failure error) {
-	c := commit{byPartition: map[*partition]*draft{}}
-	var pieces []*piece
-	for _, f := range group {
-		defer func() { l.sink.release(f.target, f.stored) }()
-		pieces, failure = append(pieces, f.pieces...), errors.Join(failure, f.err)
-		for _, a := range f.appends {
-			if err := a.stream.Err(); f.err != nil {
-				a.fail(f.err)
-			} else if err != nil {
-				a.fail(err)
-			} else {
-				c.add(f, a)
-			}
-		}
-	}
-	var version catalog.Version
-	var err error
-	if began := time.Now(); len(c.appends) > 0 {
-		version, err = l.config.Files.Update(ctx, headKeys(c.partitions), func(r catalog.Reader, change *files.Change) error {
-			return c.decide(ctx, r, change, time.Now().UnixMilli())
-		})
-		l.Meters.Commit.Since(began)
-	}
-	if failure != nil || err != nil {
-		l.Meters.FailedAt.Store(time.Now().UnixNano())
-	} else if len(c.appends) > 0 {
-		l.Meters.FailedAt.Store(0)
-	}
-	if err != nil {
-		l.cache.add(pieces, nil)
-		c.fail(fmt.Errorf("%w: commit: %w", ErrStorage, err))
-		return errors.Join(failure, err)
-	}
-	for _, a := range c.appends {
-		a.count()
-	}
-	l.cache.add(pieces, c.placeBatches())
-	for _, d := range c.drafts {
-		if d.grew {
-			d.head.version = version
-			d.see(d.head)
-			d.readAt.Store(l.sinceStart())
-			l.herald.add(d.partition)
-		}
-	}
-	for _, a := range c.appends {
-		a.finish()
-	}
-	return failure
-}
-
 // commit is the writes of one catalog batch, by partition.
 type commit struct {
-	appends     []*Append
-	partitions  []*partition
-	drafts      []*draft // one for each of partitions
-	byPartition map[*partition]*draft
+	flushes    []*flush
+	appends    []*Append
+	writes     []storedWrite
+	partitions []*partition
+	drafts     []*draft // one for each of partitions
 }
 
 // draft is one partition's share of a commit.
@@ -118,14 +43,27 @@ type storedWrite struct {
 func (c *commit) add(f *flush, a *Append) {
 	c.appends = append(c.appends, a)
 	for _, w := range a.writes {
-		d := c.byPartition[w.partition]
+		c.writes = append(c.writes, storedWrite{w, a, f})
+	}
+}
+
+// divide makes a draft of each partition's writes. They are in the order of their keys, in which a catalog takes them quickest.
+func (c *commit) divide() {
+	byPartition := make(map[*partition]*draft, len(c.writes))
+	drafts := make([]draft, 0, len(c.writes))
+	for _, w := range c.writes {
+		d := byPartition[w.partition]
 		if d == nil {
-			d = &draft{partition: w.partition}
-			c.byPartition[w.partition] = d
-			c.partitions, c.drafts = append(c.partitions, w.partition), append(c.drafts, d)
+			drafts = append(drafts, draft{partition: w.partition})
+			d = &drafts[len(drafts)-1]
+			byPartition[w.partition], c.drafts = d, append(c.drafts, d)
 		}
-		d.topicVersion = max(d.topicVersion, w.Topic.Version)
-		d.writes = append(d.writes, storedWrite{w, a, f})
+		d.topicVersion, d.writes = max(d.topicVersion, w.Topic.Version), append(d.writes, w)
+	}
+	slices.SortFunc(c.drafts, func(a, b *draft) int { return strings.Compare(a.key, b.key) })
+	c.partitions = make([]*partition, len(c.drafts))
+	for i, d := range c.drafts {
+		c.partitions[i] = d.partition
 	}
 }
 
@@ -137,7 +75,10 @@ func (c *commit) decide(ctx context.Context, r catalog.Reader, change *files.Cha
 		return err
 	}
 	for i, d := range c.drafts {
-		d.head, d.grew = heads[i].clone(), false
+		d.head, d.grew = heads[i].cloneFor(len(d.writes)), false
+	}
+	for _, f := range c.flushes {
+		f.liveBytes = 0
 	}
 	if err := c.recallProducers(ctx, r); err != nil {
 		return err
@@ -149,21 +90,27 @@ func (c *commit) decide(ctx context.Context, r catalog.Reader, change *files.Cha
 	if err := c.includeCarried(ctx, r, change); err != nil {
 		return err
 	}
+	change.Checks, change.Writes = slices.Grow(change.Checks, len(c.drafts)+spareKeys), slices.Grow(change.Writes, len(c.drafts)*5/4+spareKeys)
 	for _, d := range c.drafts {
 		change.Check(d.key, d.head.version)
 		for _, w := range d.writes {
 			if w.indexed, w.Err = false, cmp.Or(w.append.refusal, deleted[d.Topic]); w.Err == nil {
-				d.append(w, change, nowMs)
+				d.append(w, nowMs)
 			}
 		}
 		if d.grew {
 			d.head.save(&change.Batch, d.partition)
 		}
 	}
+	for _, f := range c.flushes {
+		if f.liveBytes > 0 {
+			f.target.claim(change, f.bytes, f.liveBytes)
+		}
+	}
 	return nil
 }
 
-func (d *draft) append(w storedWrite, change *files.Change, nowMs int64) {
+func (d *draft) append(w storedWrite, nowMs int64) {
 	var duplicate bool
 	at := w.flush.target.location
 	if w.Follows && !d.head.producer(w.Batch.Origin().ProducerID).known() {
@@ -178,7 +125,7 @@ func (d *draft) append(w storedWrite, change *files.Change, nowMs int64) {
 	w.Start = d.head.start
 	if w.Err == nil && !duplicate {
 		w.indexed, d.grew = true, true
-		w.flush.target.claim(change, w.flush.bytes, int64(len(w.Batch)))
+		w.flush.liveBytes += int64(len(w.Batch))
 	}
 }
 
@@ -237,6 +184,7 @@ func (c *commit) checkTopics(ctx context.Context, r catalog.Reader, change *file
 
 // placeBatches fills in the base offsets of the batches in memory, and returns those that have them.
 func (c *commit) placeBatches() (placed []*Write) {
+	placed = make([]*Write, 0, len(c.writes))
 	for _, d := range c.drafts {
 		for _, w := range d.writes {
 			if w.flush.stored = w.flush.stored || w.indexed; w.indexed && w.piece != nil {

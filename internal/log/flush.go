@@ -24,12 +24,14 @@ const (
 type flush struct {
 	appends []*Append
 	bytes   int64 // with padding
+	writes  int
 	pieces  []*piece
 
-	target  target
-	written chan struct{} // closed once the flush is synced or err is set
-	err     error
-	stored  bool // a commit has indexed some of it
+	target    target
+	written   chan struct{} // closed once the flush is synced or err is set
+	err       error
+	liveBytes int64 // in the commit being decided
+	stored    bool  // a commit has indexed some of it
 }
 
 // flushAll starts a flush whenever there is work and room, and passes the flushes on in order.
@@ -64,6 +66,9 @@ func (l *Log) flushAll(started chan<- *flush) {
 			if f.err != nil {
 				f.err = fmt.Errorf("%w: %w", ErrStorage, f.err)
 			}
+			for _, a := range f.appends {
+				l.unwrittenBytes.Add(-int64(a.bytes))
+			}
 			close(f.written)
 			<-slots
 		})
@@ -74,7 +79,7 @@ func (l *Log) flushAll(started chan<- *flush) {
 func newFlush(appends []*Append, blockBytes int64) *flush {
 	f := &flush{appends: appends, written: make(chan struct{})}
 	for _, a := range appends {
-		if a.direct {
+		if f.writes += len(a.writes); a.direct {
 			f.bytes += int64(len(a.frame.buffer.Padded()))
 		} else {
 			f.bytes += int64(a.bytes)

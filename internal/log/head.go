@@ -44,9 +44,12 @@ type head struct {
 	version catalog.Version
 }
 
-func (h *head) clone() *head {
+func (h *head) clone() *head { return h.cloneFor(1) }
+
+// cloneFor leaves room for that many more extents.
+func (h *head) cloneFor(extents int) *head {
 	next := *h
-	next.extents = append(make([]extent, 0, len(h.extents)+1), h.extents...)
+	next.extents = append(make([]extent, 0, len(h.extents)+extents), h.extents...)
 	next.producers, next.open = slices.Clone(h.producers), slices.Clone(h.open)
 	return &next
 }

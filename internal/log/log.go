@@ -28,6 +28,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/penstock-io/penstock/internal/batch"
@@ -132,6 +133,8 @@ type Log struct {
 	sink        sink
 	herald      herald
 	upkeep      upkeep
+
+	unwrittenBytes atomic.Int64 // of the appends that are queued or being flushed
 
 	stopUpkeep context.CancelFunc
 	running    sync.WaitGroup

@@ -59,6 +59,7 @@ func (p process) peakMB() float64 { return p.counter("status", "VmHWM") * 1024 /
 type broker struct {
 	process
 	b          *testing.B
+	program    string
 	http, data string
 	args, env  []string
 	cmd        *exec.Cmd
@@ -71,7 +72,7 @@ func freeAddr() string {
 }
 
 func startBroker(b *testing.B, env []string, args ...string) *broker {
-	p := &broker{process: process{addr: freeAddr()}, b: b, http: freeAddr(), data: b.TempDir(), args: args, env: env}
+	p := &broker{process: process{addr: freeAddr()}, b: b, program: os.Args[0], http: freeAddr(), data: b.TempDir(), args: args, env: env}
 	p.start()
 	b.Cleanup(func() { p.stop(syscall.SIGTERM) })
 	return p
@@ -79,7 +80,7 @@ func startBroker(b *testing.B, env []string, args ...string) *broker {
 
 // start returns once the broker says that it is ready.
 func (p *broker) start() {
-	p.cmd = exec.Command(os.Args[0], append([]string{"serve", "--data", p.data, "--kafka", p.addr, "--http", p.http, "--flight", "off", "--pg", "off"}, p.args...)...)
+	p.cmd = exec.Command(p.program, append([]string{"serve", "--data", p.data, "--kafka", p.addr, "--http", p.http, "--flight", "off", "--pg", "off"}, p.args...)...)
 	p.cmd.Env = slices.Concat(os.Environ(), p.env, []string{asCommand + "=1"})
 	said := bufio.NewScanner(check.Must(p.cmd.StderrPipe()))
 	check.OK(p.b, p.cmd.Start())

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"flag"
+	"os/exec"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"testing"
@@ -79,9 +81,16 @@ func BenchmarkSustained(b *testing.B) {
 	b.ReportMetric(writeRate(b), "disk-after-MB/s")
 }
 
-// BenchmarkIdle starts a broker that has one topic, and leaves it alone.
+// BenchmarkIdle starts a broker that has one topic, and leaves it alone. It is the real program, since the tests' own is larger.
 func BenchmarkIdle(b *testing.B) {
-	broker := startBroker(b, nil)
+	broker, folder := startBroker(b, nil), b.TempDir()
+	broker.program = filepath.Join(folder, "penstock")
+	if said, err := exec.Command("go", "build", "-o", broker.program, "../../cmd/penstock").CombinedOutput(); err != nil {
+		b.Fatalf("go build: %v\n%s", err, said)
+	}
+	// The kernel maps a file that has just been written in larger pieces than one that it has read.
+	syscall.Sync()
+	evict(b, folder)
 	inRounds(b, func(f figures) {
 		broker.stop(syscall.SIGTERM)
 		f.add("s-to-first-ack", broker.untilAcknowledged(b.Context()).Seconds())

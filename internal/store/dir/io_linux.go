@@ -22,13 +22,13 @@ func setDirect(f *os.File, direct bool) bool {
 	return err == nil
 }
 
-// preallocate sets the file's size, if it can: writes that extend a file cannot overlap.
-// In memory they never do, and taking all the pages at once would hold them up.
-func preallocate(f *os.File, size int64) {
+func inMemory(f *os.File) bool {
 	var system unix.Statfs_t
-	if unix.Fstatfs(int(f.Fd()), &system) == nil && system.Type == unix.TMPFS_MAGIC {
-		return
-	}
+	return unix.Fstatfs(int(f.Fd()), &system) == nil && system.Type == unix.TMPFS_MAGIC
+}
+
+// preallocate sets the file's size, if it can: writes that extend a file cannot overlap.
+func preallocate(f *os.File, size int64) {
 	_ = unix.Fallocate(int(f.Fd()), 0, 0, size)
 }
 

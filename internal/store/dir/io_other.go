@@ -6,6 +6,8 @@ import "os"
 
 func setDirect(*os.File, bool) bool { return false }
 
+func inMemory(*os.File) bool { return false }
+
 func preallocate(*os.File, int64) {}
 
 func syncData(f *os.File) error { return f.Sync() }

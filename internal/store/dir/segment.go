@@ -17,6 +17,10 @@ type segment struct {
 	file     *os.File
 	written  atomic.Int64 // how many writes have finished
 
+	// Writes to a RAM disk cannot overlap, and one that waits for its turn in the kernel keeps a core spinning.
+	inMemory bool
+	writing  sync.Mutex
+
 	syncing sync.Mutex
 	synced  int64 // how many of them the last sync covered
 	failed  error
@@ -29,14 +33,21 @@ func (s *Store) CreateSegment(_ context.Context, name string, sizeHint int64) (s
 		return nil, translate(err)
 	}
 	setDirect(f, true)
-	preallocate(f, sizeHint)
+	created := &segment{courtesy: &s.courtesy, file: f, inMemory: inMemory(f)}
+	if !created.inMemory { // where taking all the pages at once would hold the writes up
+		preallocate(f, sizeHint)
+	}
 	if err := syncFolder(filepath.Dir(f.Name())); err != nil {
 		return nil, errors.Join(translate(err), f.Close())
 	}
-	return &segment{courtesy: &s.courtesy, file: f}, nil
+	return created, nil
 }
 
 func (s *segment) WriteAt(buffers [][]byte, position int64) error {
+	if s.inMemory {
+		s.writing.Lock()
+		defer s.writing.Unlock()
+	}
 	var bytes int
 	for _, b := range buffers {
 		bytes += len(b)
