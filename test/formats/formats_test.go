@@ -21,6 +21,7 @@ import (
 var (
 	broker  = flag.String("broker", "", "the `program` whose data folder is recorded")
 	archive = flag.String("archive", "", "the `file` to record it in")
+	sealed  = flag.Bool("sealed", false, "record with encryption at rest")
 	held    = flag.String("parts", strings.Join(slices.Sorted(maps.Keys(parts)), " "), "the `names` of the parts that it can store")
 )
 
@@ -38,6 +39,9 @@ func TestEveryStoredFolderOpens(t *testing.T) {
 			tar(t, "-xzf", path, "-C", folder)
 			u := servertest.Use(t, servertest.Start(t, func(c *server.Config) {
 				c.DataDir, c.OffsetRetention = filepath.Join(folder, "data"), math.MaxInt64/2 // the archive only gets older
+				if _, err := os.Stat(filepath.Join(folder, "keys")); err == nil {
+					c.EncryptionKeyFile = filepath.Join(folder, "keys")
+				}
 			}), login.Login{})
 			verified := u.Call(200, "POST /v1/verify", "")
 			check.Equal(t, verified, strings.Contains(verified, `"done":true`) && !strings.Contains(verified, `"damage"`), true)
@@ -58,6 +62,10 @@ func BenchmarkRecord(b *testing.B) {
 	folder := b.TempDir()
 	cmd := exec.CommandContext(b.Context(), *broker, "serve", "--data", filepath.Join(folder, "data"), "--kafka", "127.0.0.1:0", "--http", "127.0.0.1:0")
 	cmd.Env = []string{"PENSTOCK_FLIGHT=off", "PENSTOCK_PG=off", "PENSTOCK_TRIGGER_ALLOW=" + function}
+	if keys := filepath.Join(folder, "keys"); *sealed {
+		check.OK(b, os.WriteFile(keys, []byte(strings.Repeat("5a", 32)), 0o600))
+		cmd.Env = append(cmd.Env, "PENSTOCK_ENCRYPTION_KEY_FILE="+keys)
+	}
 	said := bufio.NewScanner(check.Must(cmd.StderrPipe()))
 	check.OK(b, cmd.Start())
 	addresses := map[string]string{}
@@ -73,5 +81,5 @@ func BenchmarkRecord(b *testing.B) {
 	check.OK(b, cmd.Process.Kill())
 	_ = cmd.Wait() // it was killed
 	check.OK(b, os.WriteFile(filepath.Join(folder, "parts"), []byte(*held), 0o600))
-	tar(b, "-czf", *archive, "--sparse", "--owner=0", "--group=0", "-C", folder, "parts", "data")
+	tar(b, "-czf", *archive, "--sparse", "--owner=0", "--group=0", "-C", folder, ".")
 }

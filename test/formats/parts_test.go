@@ -2,6 +2,7 @@ package formats
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -27,6 +28,23 @@ var parts = map[string]part{
 			u.Produce("plain", "key 100\t100")
 			u.Expect("SELECT count(*) FROM topics.plain WHERE _key = 'key ' || _offset AND _value = _offset::VARCHAR", "101")
 			check.Has(u, u.Call(200, "GET /v1/topics/plain", ""), `"value":"123456"`)
+		},
+	},
+	"upkeep": {
+		fill: func(u *servertest.User) {
+			u.CreateTopic("long", 1, forever)
+			u.CreateTopic("latest", 1, "cleanup.policy=compact", "max.compaction.lag.ms=1")
+			for i := range 300 { // enough batches for their index to be folded into a block
+				u.Produce("long", fmt.Sprint(i))
+			}
+			u.Produce("latest", "a\told", "b\tonly")
+			u.Produce("latest", "a\tnew")
+			time.Sleep(5 * time.Second) // some rounds of upkeep
+			u.Expect("SELECT count(*) FROM topics.latest", "2")
+		},
+		find: func(u *servertest.User) {
+			u.Expect("SELECT count(*) FROM topics.long WHERE _value = _offset::VARCHAR", "300")
+			u.Expect("SELECT _offset, _key, _value FROM topics.latest ORDER BY 1", "1,b,only;2,a,new")
 		},
 	},
 	"groups": {
