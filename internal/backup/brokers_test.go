@@ -12,6 +12,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
 	"github.com/penstock-io/penstock/internal/store/s3/s3test"
@@ -53,7 +54,7 @@ func (p place) start(t *testing.T) *broker {
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	b := &broker{Server: s, t: t, ctx: ctx, api: check.Must(client.New(s.HTTPAddr()))}
+	b := &broker{Server: s, t: t, ctx: ctx, api: check.Must(client.New(s.HTTPAddr(), login.Login{}))}
 	b.kafka = b.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
 	b.admin = kadm.NewClient(b.kafka)
 	return b

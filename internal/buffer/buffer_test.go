@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/penstock-io/penstock/internal/check"
@@ -56,15 +57,13 @@ func TestAFullPoolEvictsOnlyWhatItNeeds(t *testing.T) {
 func TestQuotaAdmitsAnOversizedRequestAlone(t *testing.T) {
 	quota := NewQuota(100)
 	large := check.Must(quota.Wait(t.Context(), 1000))
-	_, granted := quota.Try(1)
-	check.Equal(t, "granted beside it", granted, false)
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	_, err := quota.Wait(ended, 1)
-	check.Is(t, err, context.Canceled)
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	_, err := quota.Wait(brief, 1)
+	check.Is(t, err, context.DeadlineExceeded)
 
 	large.Release()
 	large.Release()
-	_, granted = quota.Try(100)
-	check.Equal(t, "granted after it", granted, true)
+	_, err = quota.Wait(t.Context(), 100)
+	check.OK(t, err)
 }

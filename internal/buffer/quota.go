@@ -25,22 +25,13 @@ type Grant struct {
 }
 
 // Wait returns a grant once there is room. A caller that already holds a
-// grant of the same quota must use Try instead.
+// grant of the same quota must not wait for another.
 func (q *Quota) Wait(ctx context.Context, bytes int) (Grant, error) {
 	n := min(int64(bytes), q.limit)
 	if err := q.share.Acquire(ctx, n); err != nil {
 		return Grant{}, err
 	}
 	return Grant{q, n}, nil
-}
-
-// Try returns a grant if there is room now.
-func (q *Quota) Try(bytes int) (Grant, bool) {
-	n := min(int64(bytes), q.limit)
-	if !q.share.TryAcquire(n) {
-		return Grant{}, false
-	}
-	return Grant{q, n}, true
 }
 
 // Release gives the grant back, once.

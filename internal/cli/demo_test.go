@@ -7,6 +7,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/demo"
 	"github.com/penstock-io/penstock/internal/server/servertest"
 )
@@ -14,7 +15,7 @@ import (
 func TestEverySuggestedQueryHasAnAnswer(t *testing.T) {
 	srv := servertest.Start(t)
 	defer check.Must(demo.Start(t.Context(), srv.KafkaAddr(), slog.New(slog.DiscardHandler))).Close()
-	api := check.Must(client.New(srv.HTTPAddr()))
+	api := check.Must(client.New(srv.HTTPAddr(), login.Login{}))
 	for _, q := range demo.Queries() {
 		var rows strings.Builder
 		check.OK(t, api.QueryJSONL(t.Context(), q.SQL, &rows))

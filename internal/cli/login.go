@@ -60,7 +60,7 @@ func (a *app) api() (_ *client.Client, err error) {
 	if address == defaultServer {
 		address = strings.TrimPrefix(address, "http://") // the login chooses the scheme
 	}
-	a.client, err = client.NewAs(address, a.login)
+	a.client, err = client.New(address, a.login)
 	return a.client, err
 }
 

@@ -32,11 +32,8 @@ type Client struct {
 	http *http.Client
 }
 
-// New returns an anonymous client of the server at an HTTP URL, or at HOST:PORT.
-func New(server string) (*Client, error) { return NewAs(server, login.Login{}) }
-
-// NewAs is New for a client that logs in.
-func NewAs(server string, as login.Login) (*Client, error) {
+// New returns a client of the server at an HTTP URL, or at HOST:PORT.
+func New(server string, as login.Login) (*Client, error) {
 	base := strings.TrimRight(server, "/")
 	switch {
 	case strings.Contains(server, "@"): // errors quote the address

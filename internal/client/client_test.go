@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) *Client {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return check.Must(New(server.URL))
+	return check.Must(New(server.URL, login.Login{}))
 }
 
 // answer sends a body, and then a failure in the trailer if there is one.
@@ -77,7 +78,7 @@ func TestBrokerThatListensEverywhereIsAtTheServersHost(t *testing.T) {
 }
 
 func TestFailuresSayWhatToDo(t *testing.T) {
-	_, err := New("ftp://127.0.0.1")
+	_, err := New("ftp://127.0.0.1", login.Login{})
 	failsWith(t, err, "not an HTTP address")
 
 	failsWith(t, serve(t, http.NotFound).Ready(t.Context()), "does not answer as a Penstock server does")
@@ -89,5 +90,5 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 
 	stopped := httptest.NewServer(nil)
 	stopped.Close()
-	failsWith(t, check.Must(New(stopped.Listener.Addr().String())).Ready(t.Context()), "no server is running at "+stopped.URL)
+	failsWith(t, check.Must(New(stopped.Listener.Addr().String(), login.Login{})).Ready(t.Context()), "no server is running at "+stopped.URL)
 }

@@ -112,12 +112,6 @@ func (d *Decoder) ValueJSON(ctx context.Context, value []byte, headers []batch.H
 	return text, err
 }
 
-// KeyJSON is ValueJSON for a message's key.
-func (d *Decoder) KeyJSON(ctx context.Context, key []byte, headers []batch.Header) ([]byte, error) {
-	text, _, err := d.decode(ctx, nil, key, findHeader(headers, keyHeader))
-	return text, err
-}
-
 func (d *Decoder) decode(ctx context.Context, dst, data, header []byte) ([]byte, *shape, error) {
 	if len(data) > maxBytes {
 		return dst, nil, undecodable(fmt.Errorf("it is over %d MB", maxBytes>>20))

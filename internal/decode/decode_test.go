@@ -67,10 +67,6 @@ func TestFraming(t *testing.T) {
 	_, first, _ := d.Decode(t.Context(), nil, framed(part.ID, nil, 2), nil)
 	_, second, _ := d.Decode(t.Context(), nil, framed(part.ID, nil, 4), nil)
 	check.Equal(t, "one writer for one schema", first, second)
-
-	key := register(t, r, "key", Avro, `"string"`)
-	text := check.Must(d.KeyJSON(t.Context(), []byte{2, 'k'}, []batch.Header{{Key: []byte(keyHeader), Value: framed(key.ID, nil)}}))
-	check.Equal(t, "a key", string(text), `"k"`)
 }
 
 // flaky is a registry that is out of reach until it is told otherwise.

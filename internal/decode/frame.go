@@ -21,7 +21,6 @@ const (
 	idBytes   = 4
 	guidBytes = 16
 
-	keyHeader   = "__key_schema_id"
 	valueHeader = "__value_schema_id"
 
 	maxPathLength = 32 // as deep as Protobuf lets messages be declared

@@ -9,11 +9,6 @@ import (
 	"github.com/penstock-io/penstock/internal/expand/column"
 )
 
-// Batches is Format.Batches for plain JSON.
-func Batches(ctx context.Context, schema column.Schema, columns []column.Column, messages iter.Seq2[*column.Message, error]) iter.Seq2[arrow.RecordBatch, error] {
-	return Format{}.Batches(ctx, schema, columns, messages)
-}
-
 // Batches yields the rows of messages, with some of schema's columns, in
 // batches that are valid until the next. It fails with ErrUnsettled at a message
 // for which schema is not settled; to be sure of that, ask for _extra or _error.

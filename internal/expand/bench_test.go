@@ -25,7 +25,7 @@ func BenchmarkRows(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(messages[1000].Value)))
-			for _, err := range Batches(b.Context(), schema, schema.Columns(), func(yield func(*column.Message, error) bool) {
+			for _, err := range (Format{}).Batches(b.Context(), schema, schema.Columns(), func(yield func(*column.Message, error) bool) {
 				for i := 0; i < b.N && yield(messages[i%len(messages)], nil); i++ {
 				}
 			}) {

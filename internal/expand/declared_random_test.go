@@ -166,7 +166,7 @@ func lookUp(value any, c column.Column) any {
 
 func compareDeclared(t *testing.T, schema column.Schema, messages []string) {
 	checker := Format{}.NewChecker(schema)
-	for batch, err := range Batches(t.Context(), schema, fromMessage(schema), stream(messages)) {
+	for batch, err := range (Format{}).Batches(t.Context(), schema, fromMessage(schema), stream(messages)) {
 		check.OK(t, err)
 		marked := int64(0)
 		for i, r := range appendRows(nil, batch) {
@@ -237,7 +237,7 @@ func cellsByPath(cells map[string]any, parent []string, c column.Column, values 
 // Flattened tables are compared with encoding/json, and so serve as the reference for nested ones.
 func TestNestedRowsAgreeWithFlattenedOnes(t *testing.T) {
 	table := func(t *testing.T, schema column.Schema, messages []string) (rows []map[string]any) {
-		for batch, err := range Batches(t.Context(), schema, fromMessage(schema), stream(messages)) {
+		for batch, err := range (Format{}).Batches(t.Context(), schema, fromMessage(schema), stream(messages)) {
 			check.OK(t, err)
 			for i, r := range appendRows(nil, batch) {
 				extra, _ := decode(r["_extra"]).(map[string]any)

@@ -24,7 +24,7 @@ func valueOf(message string) []byte {
 }
 
 func infer(schema column.Schema, messages ...string) column.Schema {
-	in := NewInferrer(schema)
+	in := Format{}.NewInferrer(schema)
 	for _, m := range messages {
 		in.Observe(valueOf(m))
 	}
@@ -53,7 +53,7 @@ func rowsOf(t testing.TB, schema column.Schema, messages ...string) []row {
 
 func project(t testing.TB, schema column.Schema, columns []column.Column, messages []string) (rows []row) {
 	t.Helper()
-	for batch, err := range Batches(t.Context(), schema, columns, stream(messages)) {
+	for batch, err := range (Format{}).Batches(t.Context(), schema, columns, stream(messages)) {
 		check.OK(t, err)
 		rows = appendRows(rows, batch)
 	}

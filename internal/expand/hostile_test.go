@@ -71,7 +71,7 @@ func TestHugeMessagesTakeBoundedMemory(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			before := heapBytes()
-			in := NewInferrer(column.Schema{})
+			in := Format{}.NewInferrer(column.Schema{})
 			in.Observe([]byte(tc.message))
 			schema := in.Schema()
 			builder := column.NewBuilder(fromMessage(schema))

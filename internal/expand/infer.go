@@ -41,9 +41,6 @@ type draft struct {
 	message int
 }
 
-// NewInferrer is Format.NewInferrer for plain JSON.
-func NewInferrer(schema column.Schema) *Inferrer { return Format{}.NewInferrer(schema) }
-
 // NewInferrer returns an Inferrer that starts from schema.
 func (f Format) NewInferrer(schema column.Schema) *Inferrer {
 	in := &Inferrer{reader: reader{format: f}, writers: map[*column.Writer]bool{}}

@@ -21,7 +21,7 @@ import (
 
 func encode(t *testing.T, out io.Writer, schema column.Schema, messages []string) error {
 	w := parquetfile.NewWriter(out, schema.Columns())
-	for batch, err := range Batches(t.Context(), schema, schema.Columns(), stream(messages)) {
+	for batch, err := range (Format{}).Batches(t.Context(), schema, schema.Columns(), stream(messages)) {
 		check.OK(t, err)
 		if err := w.Write(batch); err != nil {
 			return err

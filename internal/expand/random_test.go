@@ -119,7 +119,7 @@ func TestASettledMessageKeepsItsVerdicts(t *testing.T) {
 		var shown []row
 		for _, m := range messages {
 			next := infer(schema, m)
-			for _, err := range Batches(t.Context(), schema, schema.Columns(), stream([]string{m})) {
+			for _, err := range (Format{}).Batches(t.Context(), schema, schema.Columns(), stream([]string{m})) {
 				check.Equal(t, "unsettled for "+m, err != nil, next.Version != schema.Version)
 			}
 			for i, c := range schema.Fields {

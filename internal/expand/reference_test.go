@@ -22,7 +22,7 @@ import (
 func compareWithReference(t *testing.T, messages []string) {
 	schema := infer(column.Schema{}, messages...)
 	var seen int
-	for batch, err := range Batches(t.Context(), schema, fromMessage(schema), stream(messages)) {
+	for batch, err := range (Format{}).Batches(t.Context(), schema, fromMessage(schema), stream(messages)) {
 		check.OK(t, err)
 		for i, r := range appendRows(nil, batch) {
 			if err := compareRow(messages[seen], schema, batch, i, r); err != nil {

@@ -119,11 +119,8 @@ var ownRoutes = []route{
 	{http.MethodDelete, "/v1/queries/{id}", administrators, (*api).cancelQuery},
 }
 
-// New returns the API's handler.
-func New(config Config) http.Handler { return newHandler(context.Background(), config) }
-
-// newHandler is New for a server whose waiting requests end with stopping.
-func newHandler(stopping context.Context, config Config) http.Handler {
+// NewHandler returns the API's handler. Requests that wait end with stopping.
+func NewHandler(stopping context.Context, config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	a := &api{Config: config, stopping: stopping, bodies: semaphore.NewWeighted(bodyBudgetBytes)}
 	mux, hubs := a.newMux(routes), a.newMux(hubRoutes)

@@ -43,7 +43,7 @@ func start(t *testing.T, timeout time.Duration) *fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(engine.Close)
-	handler := httpapi.New(httpapi.Config{
+	handler := httpapi.NewHandler(t.Context(), httpapi.Config{
 		Guard:   check.Must(auth.Open(t.Context(), auth.Config{Catalog: env.Catalog})),
 		Queries: engine, Catalog: env.Catalog, Topics: env.Topics,
 		Ready: func() error { return errors.New("the disk is full") },

@@ -59,7 +59,7 @@ func TestEachWayToLogIn(t *testing.T) {
 func TestABadCertificateGetsNoAnswer(t *testing.T) {
 	g := startGuarded(t, func(s *server.Security) { s.ClientCert = certs.Required })
 	reach := func(shown ...certs.Pair) error {
-		_, err := check.Must(client.NewAs(g.HTTPAddr(), login.Login{TLS: g.site.TLS(shown...)})).Cluster(t.Context())
+		_, err := check.Must(client.New(g.HTTPAddr(), login.Login{TLS: g.site.TLS(shown...)})).Cluster(t.Context())
 		return err
 	}
 	good, revoked := g.site.User("alice"), g.site.User("bob")

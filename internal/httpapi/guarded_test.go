@@ -48,7 +48,7 @@ func startGuarded(t *testing.T, options ...func(*server.Security)) *guarded {
 			option(s)
 		}
 	})
-	g.root = check.Must(client.NewAs(g.HTTPAddr(), g.as("root")))
+	g.root = check.Must(client.New(g.HTTPAddr(), g.as("root")))
 	return g
 }
 

@@ -19,7 +19,7 @@ const (
 func NewServer(config Config) *http.Server {
 	stopping, stop := context.WithCancel(context.Background())
 	server := &http.Server{
-		Handler:           newHandler(stopping, config),
+		Handler:           NewHandler(stopping, config),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,

@@ -128,7 +128,7 @@ func TestAnAdministratorListsAndCancelsQueries(t *testing.T) {
 	g := startGuarded(t)
 	const statement, count = "SELECT sum(range) FROM range(1e15::BIGINT)", query.MaxRunning + 1
 	ended := make(chan error, count)
-	eve := check.Must(client.NewAs(g.HTTPAddr(), g.as("eve")))
+	eve := check.Must(client.New(g.HTTPAddr(), g.as("eve")))
 	for range count {
 		go func() {
 			ended <- eve.QueryRows(t.Context(), statement, func([]wire.Column) {}, func([]json.RawMessage) error { return nil })

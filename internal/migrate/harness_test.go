@@ -14,6 +14,7 @@ import (
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
 )
@@ -29,7 +30,7 @@ type side struct {
 
 func newSide(t *testing.T, options ...func(*server.Config)) *side {
 	broker := servertest.Start(t, options...)
-	s := &side{t: t, addr: broker.KafkaAddr(), api: check.Must(client.New(broker.HTTPAddr()))}
+	s := &side{t: t, addr: broker.KafkaAddr(), api: check.Must(client.New(broker.HTTPAddr(), login.Login{}))}
 	s.producer = s.client()
 	s.admin = kadm.NewClient(s.producer)
 	return s

@@ -23,6 +23,7 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog/postgres/pgtest"
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/files"
 	"github.com/penstock-io/penstock/internal/ground"
 	"github.com/penstock-io/penstock/internal/seal"
@@ -67,7 +68,7 @@ func (s site) start(t *testing.T) *broker {
 	kafka := check.Must(kgo.NewClient(kgo.SeedBrokers(running.KafkaAddr()), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.ConsumeTopics("events"), kgo.FetchMaxWait(100*time.Millisecond), kgo.MetadataMinAge(50*time.Millisecond)))
 	t.Cleanup(kafka.Close)
-	return &broker{running, s, t, ctx, check.Must(client.New(running.HTTPAddr())), kafka}
+	return &broker{running, s, t, ctx, check.Must(client.New(running.HTTPAddr(), login.Login{})), kafka}
 }
 
 // write puts the marker in a message, a table's file, a column's name, a group's offset and a backup.

@@ -63,7 +63,7 @@ func TestTheFirstAdministratorIsMadeOnce(t *testing.T) {
 	c.Security.Auth, c.Security.AdminPasswordFile = true, filepath.Join(t.TempDir(), "password")
 	check.OK(t, os.WriteFile(c.Security.AdminPasswordFile, []byte("first\n"), 0o600))
 	admin := func(s *server.Server, password string) *client.Client {
-		return check.Must(client.NewAs(s.HTTPAddr(), login.Login{User: server.AdminName, Password: password}))
+		return check.Must(client.New(s.HTTPAddr(), login.Login{User: server.AdminName, Password: password}))
 	}
 	s := check.Must(server.Start(t.Context(), c))
 	check.OK(t, errors.Join(admin(s, "first").SetPassword(t.Context(), server.AdminName, "second"), s.Close(t.Context())))
@@ -137,7 +137,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 				check.Is(t, errors.Join(err, excess.Close()), io.EOF)
 			}
 			check.OK(t, errors.Join(held[0].Close(), held[1].Close()))
-			api := check.Must(client.New(s.HTTPAddr()))
+			api := check.Must(client.New(s.HTTPAddr(), login.Login{}))
 			check.Eventually(t, "there is room again", func() bool { return api.Ready(t.Context()) == nil })
 		})
 	}

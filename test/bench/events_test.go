@@ -23,6 +23,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/wire"
 )
 
@@ -101,7 +102,7 @@ func BenchmarkTriggerDelay(b *testing.B) {
 	defer function.Close()
 	p := startBroker(b, nil, "--trigger-allow", function.URL)
 	producer := createEventsTopic(b, p, kgo.ProducerLinger(0), kgo.DefaultProduceTopic("events"))
-	check.Must(check.Must(client.New(p.http)).CreateTrigger(b.Context(), wire.TriggerSpec{Name: "timed", Topic: "events", URL: function.URL}))
+	check.Must(check.Must(client.New(p.http, login.Login{})).CreateTrigger(b.Context(), wire.TriggerSpec{Name: "timed", Topic: "events", URL: function.URL}))
 	consumer := check.Must(kgo.NewClient(kgo.SeedBrokers(p.addr), kgo.ConsumeTopics("events")))
 	defer consumer.Close()
 

@@ -16,6 +16,7 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog/postgres/pgtest"
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/cluster"
 	"github.com/penstock-io/penstock/internal/store"
 	"github.com/penstock-io/penstock/internal/store/dir"
@@ -98,7 +99,7 @@ func newSite(t *testing.T, onS3, withStandby bool) *site {
 // addBroker prepares a broker, and does not start it.
 func (s *site) addBroker(args ...string) *broker {
 	b := &broker{t: s.t, name: fmt.Sprint("broker-", len(s.brokers)), kafka: freeAddr(), http: freeAddr()}
-	b.api, b.logPath = check.Must(client.New(b.http)), filepath.Join(s.artifacts, b.name+".log")
+	b.api, b.logPath = check.Must(client.New(b.http, login.Login{})), filepath.Join(s.artifacts, b.name+".log")
 	var hosts []string
 	for i, server := range s.postgres {
 		b.toCatalog = append(b.toCatalog, startProxy(s.t, server.Addr(), followPostgres))

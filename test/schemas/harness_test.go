@@ -11,6 +11,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
 	"github.com/penstock-io/penstock/internal/wire"
@@ -27,7 +28,7 @@ type broker struct {
 
 func start(t *testing.T, options ...func(*server.Config)) *broker {
 	s := servertest.Start(t, options...)
-	b := &broker{t: t, server: s, api: check.Must(client.New(s.HTTPURL())), kafka: check.Must(kgo.NewClient(kgo.SeedBrokers(s.KafkaAddr())))}
+	b := &broker{t: t, server: s, api: check.Must(client.New(s.HTTPURL(), login.Login{})), kafka: check.Must(kgo.NewClient(kgo.SeedBrokers(s.KafkaAddr())))}
 	b.registry = check.Must(sr.NewClient(sr.URLs(b.api.RegistryURL())))
 	t.Cleanup(b.kafka.Close)
 	return b

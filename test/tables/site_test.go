@@ -14,6 +14,7 @@ import (
 	"github.com/penstock-io/penstock/internal/catalog/postgres/pgtest"
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/client"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/server"
 	"github.com/penstock-io/penstock/internal/server/servertest"
 	"github.com/penstock-io/penstock/internal/wire"
@@ -85,7 +86,7 @@ type trial struct {
 func newTrial(t *testing.T, topic string, brokers []*server.Server) *trial {
 	tr := &trial{T: t, topic: topic, brokers: brokers}
 	for _, b := range brokers {
-		tr.apis = append(tr.apis, check.Must(client.New(b.HTTPURL())))
+		tr.apis = append(tr.apis, check.Must(client.New(b.HTTPURL(), login.Login{})))
 	}
 	tr.kafka = check.Must(kgo.NewClient(kgo.SeedBrokers(brokers[0].KafkaAddr()), kgo.DefaultProduceTopic(topic),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(8<<20)))

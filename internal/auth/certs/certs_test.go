@@ -3,7 +3,6 @@ package certs_test
 import (
 	"cmp"
 	"crypto/tls"
-	"encoding/pem"
 	"io"
 	"log/slog"
 	"net"
@@ -145,8 +144,7 @@ func TestRevokingEndsAConnectionAndItsSession(t *testing.T) {
 	bystander, _ := d.enter(d.TLS(d.User("b")))
 
 	d.Write("server.key", []byte("a botched renewal"))
-	list, _ := pem.Decode(check.Must(d.Revoke(pair.Cert)))
-	d.Write("revoked.crl", list.Bytes) // in DER
+	d.Write("revoked.crl", d.RevocationList(pair))
 	check.Eventually(t, "the connection ends", func() bool { return !echoes(conn) })
 	check.Equal(t, "resuming again", d.principal(config), "")
 	check.Equal(t, "another's connection", echoes(bystander), true)

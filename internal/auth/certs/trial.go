@@ -10,7 +10,6 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
-	"math/big"
 	"net"
 	"time"
 )
@@ -66,25 +65,6 @@ func (a *Authority) Server(life time.Duration, hosts ...string) (Pair, error) {
 // Client issues a certificate whose subject is CN=name.
 func (a *Authority) Client(name string, life time.Duration) (Pair, error) {
 	return issue(a, leaf(name, x509.ExtKeyUsageClientAuth), life)
-}
-
-// Revoke returns a revocation list, in PEM, of some certificates in PEM.
-func (a *Authority) Revoke(certs ...[]byte) ([]byte, error) {
-	now := time.Now()
-	list := &x509.RevocationList{Number: big.NewInt(now.UnixNano()), ThisUpdate: now.Add(-backdating), NextUpdate: a.parsed.Leaf.NotAfter}
-	for _, text := range certs {
-		block, _ := pem.Decode(text)
-		if block == nil {
-			return nil, errors.New("a certificate to revoke is not in PEM")
-		}
-		c, err := x509.ParseCertificate(block.Bytes)
-		if err != nil {
-			return nil, err
-		}
-		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: c.SerialNumber, RevocationTime: now})
-	}
-	der, err := x509.CreateRevocationList(rand.Reader, list, a.parsed.Leaf, a.parsed.PrivateKey.(crypto.Signer))
-	return inPEM(crlBlock, der), err
 }
 
 func leaf(name string, usage x509.ExtKeyUsage) *x509.Certificate {

@@ -37,7 +37,7 @@ func Use(t testing.TB, broker *server.Server, as login.Login) *User {
 
 // UseAt is Use for a broker in another process, and leaves Broker nil.
 func UseAt(t testing.TB, kafka, url string, as login.Login) *User {
-	u := &User{TB: t, API: check.Must(client.NewAs(url, as)), url: url, http: as.HTTPClient()}
+	u := &User{TB: t, API: check.Must(client.New(url, as)), url: url, http: as.HTTPClient()}
 	u.Kafka = check.Must(kgo.NewClient(append(as.KafkaOptions(), kgo.SeedBrokers(kafka), kgo.ProducerLinger(0))...))
 	t.Cleanup(u.Kafka.Close)
 	t.Cleanup(u.http.CloseIdleConnections)

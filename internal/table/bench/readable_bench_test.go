@@ -25,7 +25,7 @@ func TestDuckDBReadsWhatIsWritten(t *testing.T) {
 		}
 		return fmt.Appendf(nil, `{"few":"v%d","many":"v%d","n":%d,"d":%d.5}`, i%4, max(i, 2999), i%10, i%2)
 	}
-	inferrer := expand.NewInferrer(column.Schema{})
+	inferrer := expand.Format{}.NewInferrer(column.Schema{})
 	inferrer.Observe(message(0))
 	schema := inferrer.Schema()
 	create := func(fill func(io.Writer) error) string {
@@ -35,7 +35,7 @@ func TestDuckDBReadsWhatIsWritten(t *testing.T) {
 	}
 	single := create(func(out io.Writer) error {
 		w := parquetfile.NewWriter(out, schema.Columns())
-		for batch, err := range expand.Batches(t.Context(), schema, schema.Columns(), func(yield func(*column.Message, error) bool) {
+		for batch, err := range (expand.Format{}).Batches(t.Context(), schema, schema.Columns(), func(yield func(*column.Message, error) bool) {
 			for i := 0; i < rows && yield(&column.Message{Offset: int64(i), Value: message(i)}, nil); i++ {
 			}
 		}) {

@@ -2,8 +2,12 @@
 package certstest
 
 import (
+	"crypto"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
+	"math/big"
 	"os"
 	"path/filepath"
 	"testing"
@@ -47,11 +51,18 @@ func (s *Site) Renew() certs.Pair {
 
 // SetRevoked replaces the revocation list.
 func (s *Site) SetRevoked(all ...certs.Pair) {
-	var revoked [][]byte
+	s.Files.CRL = s.Write("revoked.crl", pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: s.RevocationList(all...)}))
+}
+
+// RevocationList returns one in DER.
+func (s *Site) RevocationList(all ...certs.Pair) []byte {
+	now, own := time.Now(), check.Must(tls.X509KeyPair(s.Cert, s.Key))
+	list := &x509.RevocationList{Number: big.NewInt(now.UnixNano()), ThisUpdate: now.Add(-time.Minute), NextUpdate: own.Leaf.NotAfter}
 	for _, p := range all {
-		revoked = append(revoked, p.Cert)
+		serial := check.Must(tls.X509KeyPair(p.Cert, p.Key)).Leaf.SerialNumber
+		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: serial, RevocationTime: now})
 	}
-	s.Files.CRL = s.Write("revoked.crl", check.Must(s.Revoke(revoked...)))
+	return check.Must(x509.CreateRevocationList(rand.Reader, list, own.Leaf, own.PrivateKey.(crypto.Signer)))
 }
 
 // User issues a certificate for CN=name that lasts an hour.
