@@ -68,7 +68,7 @@ func (a *app) backup(ctx context.Context, destination string, keys archiveKeys, 
 		return err
 	})
 	if err == nil {
-		a.sayf("Backup %d is complete: %s in %s, of which %s was new.",
+		a.sayf("Backup %d is complete: the catalog, and %s in %s, of which %s was new.",
 			info.Number, render.Bytes(info.Bytes), render.Count(info.Files, "file"), render.Bytes(info.NewBytes))
 	}
 	return err

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
+	"github.com/penstock-io/penstock/internal/buffer"
 	"github.com/penstock-io/penstock/internal/expand/column"
 )
 
@@ -27,6 +29,9 @@ const (
 	zstdLevel = 1
 )
 
+// recyclers pass the library's buffers on from one file to the next.
+var recyclers = sync.Pool{New: func() any { return new(buffer.Recycler) }}
+
 // Writer writes one file.
 type Writer struct {
 	// GroupRows is how many rows end a row group. A reader that wants few rows is quicker with fewer.
@@ -36,7 +41,8 @@ type Writer struct {
 	columns   []column.Column
 	firstLeaf []int // of each column
 
-	file                  *file.Writer // made from the first rows, which decide the encodings
+	file                  *file.Writer     // made from the first rows, which decide the encodings
+	memory                *buffer.Recycler // the file's
 	group                 file.BufferedRowGroupWriter
 	groupRows, groupBytes int
 	shredder              shredder
@@ -179,7 +185,9 @@ func (w *Writer) open(sample []arrow.Array) error {
 	if err != nil {
 		return err
 	}
+	w.memory = recyclers.Get().(*buffer.Recycler)
 	options := []parquet.WriterProperty{
+		parquet.WithAllocator(w.memory),
 		parquet.WithCreatedBy("penstock"),
 		parquet.WithCompression(compress.Codecs.Zstd),
 		parquet.WithCompressionLevel(zstdLevel),
@@ -210,6 +218,10 @@ func (w *Writer) Close() error {
 	}
 	if err == nil {
 		err = w.file.Close()
+	}
+	if err == nil && w.memory != nil {
+		recyclers.Put(w.memory)
+		w.memory = nil
 	}
 	return cmp.Or(w.out.err, err)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/penstock-io/penstock/internal/batch"
+	"github.com/penstock-io/penstock/internal/buffer"
 	"github.com/penstock-io/penstock/internal/duck"
 	"github.com/penstock-io/penstock/internal/expand/column"
 )
@@ -83,7 +84,7 @@ func newRecordRows(columns []int) *recordRows {
 	}
 	return &recordRows{
 		columns: columns,
-		builder: array.NewRecordBuilder(new(recycler), arrow.NewSchema(fields, nil)),
+		builder: array.NewRecordBuilder(new(buffer.Recycler), arrow.NewSchema(fields, nil)),
 	}
 }
 

@@ -1,18 +1,19 @@
-package raw
+package buffer
 
 import "math/bits"
 
-// recycler is an Arrow allocator that hands out freed buffers again. Builders
-// grow by doubling from nothing for each batch, which would otherwise make
-// garbage of several times the bytes scanned.
-type recycler struct {
+// Recycler is an Arrow allocator that hands out freed heap memory again, for one
+// goroutine at a time. Arrow's and Parquet's buffers grow by doubling from nothing,
+// which would otherwise make garbage of several times the bytes that pass through.
+type Recycler struct {
 	free [maxRecycledShift + 1][][]byte // by the power of two of their capacity
 }
 
 // maxRecycledShift keeps the recycler from holding on to buffers over 4 MiB.
 const maxRecycledShift = 22
 
-func (r *recycler) Allocate(size int) []byte {
+// Allocate returns zeroed memory.
+func (r *Recycler) Allocate(size int) []byte {
 	shift := bits.Len(uint(max(size, 64) - 1))
 	if shift > maxRecycledShift {
 		return make([]byte, size)
@@ -27,8 +28,10 @@ func (r *recycler) Allocate(size int) []byte {
 	return buffer
 }
 
-func (r *recycler) Reallocate(size int, old []byte) []byte {
-	if size <= len(old) {
+// Reallocate resizes old, which must not be used again.
+func (r *Recycler) Reallocate(size int, old []byte) []byte {
+	if size <= cap(old) {
+		clear(old[min(size, len(old)):size])
 		return old[:size]
 	}
 	buffer := r.Allocate(size)
@@ -37,7 +40,8 @@ func (r *recycler) Reallocate(size int, old []byte) []byte {
 	return buffer
 }
 
-func (r *recycler) Free(buffer []byte) {
+// Free takes memory back.
+func (r *Recycler) Free(buffer []byte) {
 	if size := cap(buffer); size > 0 && size <= 1<<maxRecycledShift {
 		shift := bits.Len(uint(size)) - 1
 		r.free[shift] = append(r.free[shift], buffer)
