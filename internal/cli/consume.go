@@ -153,6 +153,8 @@ func (s *consumer) poll(ctx context.Context) error {
 		return nil
 	case errors.Is(err, kerr.KafkaStorageError):
 		return fmt.Errorf("the server cannot read the stored messages of topic %s; its log names the file and the offsets", s.topic)
+	case errors.Is(err, kerr.GroupAuthorizationFailed), errors.Is(err, kerr.InconsistentGroupProtocol):
+		return groupError(s.group, err)
 	case errors.Is(err, context.DeadlineExceeded), kerr.IsRetriable(err):
 		_, err := s.connection.topic(context.WithoutCancel(ctx), s.topic)
 		return err

@@ -139,6 +139,10 @@ func groupError(name string, err error) error {
 		return fmt.Errorf("there is no group %q: `penstock group list` shows those there are", name)
 	case errors.Is(err, kerr.NonEmptyGroup), errors.Is(err, kerr.UnknownMemberID):
 		return fmt.Errorf("group %s is active: stop its consumers first", name)
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		return fmt.Errorf("not authorised for group %s: an administrator can allow that with `penstock acl allow`", name)
+	case errors.Is(err, kerr.InconsistentGroupProtocol):
+		return fmt.Errorf("the members of group %s share out partitions in a way that this command lacks: stop them, or use another group", name)
 	}
 	return fmt.Errorf("group %s: %w", name, err)
 }

@@ -133,6 +133,9 @@ func (s *sender) explain(ctx context.Context, err error) error {
 	case errors.Is(err, kerr.KafkaStorageError) && reason != nil:
 		return fmt.Errorf("the server refuses messages: %w", reason)
 	case errors.Is(err, kerr.InvalidRecord):
+		if configs, _ := s.connection.topicConfigs(ctx, s.topic); s.key == "" && strings.Contains(configValue(configs, "cleanup.policy"), "compact") {
+			return fmt.Errorf("topic %s is compacted, so each message needs a key: name its field with --key", s.topic)
+		}
 		tables, _ := s.connection.api.Tables(ctx) // the refusal stands without them
 		for _, t := range tables {
 			if t.Topic == s.topic && t.Reject {

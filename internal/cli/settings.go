@@ -15,12 +15,25 @@ import (
 // variable, else from the configuration file. Setting a flag marks it as
 // changed, so applying the sources in that order is all the precedence needed.
 
+// rivals are the ways to log in. One that is on the command line also beats the other's variables.
+var rivals = map[string][]string{"token-file": {"user", "password-file"}, "user": {"token-file"}}
+
 func applyEnvironment(flags *pflag.FlagSet) error {
 	var failure error
+	overruled := map[string]bool{}
+	flags.Visit(func(given *pflag.Flag) {
+		for name, others := range rivals {
+			if prefix, is := strings.CutSuffix(given.Name, name); is {
+				for _, other := range others {
+					overruled[prefix+other] = true
+				}
+			}
+		}
+	})
 	flags.VisitAll(func(f *pflag.Flag) {
 		variable := variableOf(f.Name)
 		value := os.Getenv(variable)
-		if failure != nil || value == "" || f.Changed || !isSetting(f) {
+		if failure != nil || value == "" || f.Changed || overruled[f.Name] || !isSetting(f) {
 			return
 		}
 		if err := flags.Set(f.Name, value); err != nil {

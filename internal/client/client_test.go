@@ -1,6 +1,7 @@
 package client
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -80,6 +81,10 @@ func TestBrokerThatListensEverywhereIsAtTheServersHost(t *testing.T) {
 func TestFailuresSayWhatToDo(t *testing.T) {
 	_, err := New("ftp://127.0.0.1", login.Login{})
 	failsWith(t, err, "not an HTTP address")
+
+	secured := login.Login{TLS: new(tls.Config)}
+	_, err = New("http://broker.example.com:8092", secured)
+	failsWith(t, err, "use https://broker.example.com:8092")
 
 	failsWith(t, serve(t, http.NotFound).Ready(t.Context()), "does not answer as a Penstock server does")
 

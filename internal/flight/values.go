@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 
 	"github.com/penstock-io/penstock/internal/duck"
@@ -35,6 +36,8 @@ func sqlTypeOf(t arrow.DataType) string {
 		return "TIMESTAMPTZ"
 	case arrow.DecimalType:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.GetPrecision(), t.GetScale())
+	case *extensions.JSONType:
+		return "JSON"
 	case *arrow.DictionaryType:
 		return sqlTypeOf(t.ValueType)
 	case *arrow.MapType:
@@ -101,6 +104,8 @@ func valueAt(column arrow.Array, i int) query.Value {
 
 func textAt(column arrow.Array, i int) string {
 	switch a := column.(type) {
+	case *extensions.JSONArray:
+		return string(a.ValueBytes(i))
 	case interface{ Value(int) []byte }:
 		return string(duck.AppendBlob(nil, a.Value(i)))
 	case *array.Timestamp:

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"net/http"
@@ -18,10 +17,8 @@ import (
 const maxDefinitionBytes = 2 << 20
 
 func readDefinition(w http.ResponseWriter, r *http.Request, into any) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxDefinitionBytes))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return refuse(http.StatusBadRequest, "read the table's settings as JSON: %v", err)
+	if err := readJSONUpTo(maxDefinitionBytes, w, r, into, `{"sortBy": ["id"], "retentionMs": 60000}`); err != nil {
+		return err
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // a change may take longer than the door gives a body
 	return nil

@@ -1,8 +1,6 @@
 package httpapi
 
 import (
-	"encoding/json"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -60,19 +58,6 @@ func (a *api) deleteUser(w http.ResponseWriter, r *http.Request) error {
 		removals[m] = nil
 	}
 	return done(w, a.Guard.ChangeUser(r.Context(), caller(r), name, removals))
-}
-
-// readJSON never quotes the body, which may hold a password.
-func readJSON(w http.ResponseWriter, r *http.Request, into any, example string) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxJSONBytes))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is longer than %d bytes", maxJSONBytes)
-	} else if err != nil {
-		return refuse(http.StatusBadRequest, "the body must be JSON like %s", example)
-	}
-	return nil
 }
 
 // done answers a request that has nothing to return, unless it has failed.

@@ -80,6 +80,20 @@ func inferLists(sql string, args []Value) {
 	}
 }
 
+// numberCasts returns the type of each parameter that is written as in $1::BIGINT. In a comparison, DuckDB gives it none.
+func numberCasts(sql string) map[string]string {
+	casts := map[string]string{}
+	all := slices.Collect(lex.Tokens(numbered(sql)))
+	for i, t := range all[:max(0, len(all)-3)] {
+		name, isParameter := t.Parameter()
+		isList := i+4 < len(all) && all[i+4].Is("[")
+		if to := strings.ToUpper(all[i+3].Text); isParameter && all[i+1].Is(":") && all[i+2].Is(":") && slices.Contains(numberTypes, to) && !isList {
+			casts[name] = to
+		}
+	}
+	return casts
+}
+
 // declare returns an argument that is NULL for each parameter, with its type if one was given.
 func declare(sql string, given []Value) (args []Value, err error) {
 	args = slices.Clone(given)

@@ -67,7 +67,7 @@ func parse(session *duck.Session, sql string) (*statement, error) {
 		return nil, refuse(ErrInvalid, "Parser Error: %s", parsed.text("error_message"))
 	case parsed["error"] == true:
 		return nil, refuse(ErrNotAllowed, "only one SELECT, DESCRIBE, SUMMARIZE, SHOW TABLES, EXPLAIN, INSERT, UPDATE, DELETE, MERGE, "+
-			"CREATE VIEW or DROP VIEW is allowed, and a PIVOT must list its values, as in ON day IN ('Mon', 'Tue')")
+			"CREATE VIEW or DROP VIEW is allowed; EXPLAIN takes only a query, and a PIVOT must list its values, as in ON day IN ('Mon', 'Tue')")
 	case len(statements) == 0:
 		return nil, refuse(ErrInvalid, "the query is empty")
 	case len(statements) > 1:

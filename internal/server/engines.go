@@ -25,7 +25,7 @@ func (s *Server) claimSpare(flag, addr, byDefault string) (openListener, error) 
 	}
 	opened, err := Listener{Addr: cmp.Or(addr, byDefault)}.open(flag, s.config.Security, s.newCrowd())
 	if errors.Is(err, errInUse) && addr == "" {
-		s.config.Logger.Warn("a door stays shut, since its default port is taken; choose another with --"+flag, "address", byDefault)
+		s.config.Logger.Warn("a protocol is not served, since its default port is taken; choose another with --"+flag, "address", byDefault)
 		return openListener{}, nil
 	} else if err != nil {
 		return openListener{}, err

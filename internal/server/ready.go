@@ -27,7 +27,7 @@ func (s *Server) ready() error {
 	self := s.cluster.Self().ID
 	for _, m := range s.cluster.Members() {
 		if m.ID == self && m.State == cluster.Silent {
-			return errors.New("the broker is cut off from the catalog")
+			return errors.New("the broker is cut off from the catalog, or cannot read it; its log has the reason")
 		} else if m.ID == self && m.State != cluster.Live {
 			return errors.New("the broker is " + string(m.State))
 		}

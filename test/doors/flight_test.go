@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	_ "github.com/apache/arrow-go/v18/arrow/flight/flightsql/driver"
@@ -63,6 +64,7 @@ func TestFlightSQLDriver(t *testing.T) {
 	var item string
 	check.OK(t, db.QueryRow("SELECT item FROM sales WHERE id = ? AND total > ?", 2, 3.5).Scan(&item))
 	check.Equal(t, "the item", item, "it's")
+	check.OK(t, db.QueryRow("SELECT item FROM sales WHERE id = 2 AND total > ?::BIGINT", 3).Scan(&item))
 	changed := check.Must(db.Exec("UPDATE sales SET item = ? WHERE id < ?", "x'); --", 3))
 	check.Equal(t, "rows changed", check.Must(changed.RowsAffected()), 2)
 	check.Must(db.Exec("INSERT INTO topics.sales (id, item) VALUES (?, ?)", 4, "new"))
@@ -136,6 +138,12 @@ func TestFlightAppends(t *testing.T) {
 	prepared.SetParameters(batchOf(`[{"id":100,"p":0},{"id":200,"p":1}]`, fields...))
 	check.Equal(t, "rows inserted", check.Must(prepared.ExecuteUpdate(ctx)), 2)
 	u.Expect("SELECT sum(id) FROM sales", "324")
+
+	text := batchOf(`[{"doc":"{\"a\":[1]}"}]`, field("doc", arrow.BinaryTypes.String)).Column(0)
+	docs := array.NewExtensionArrayWithStorage(check.Must(extensions.NewJSONType(text.DataType())), text)
+	rows = array.NewRecordBatch(arrow.NewSchema([]arrow.Field{field("doc", docs.DataType())}, nil), []arrow.Array{docs}, 1)
+	check.Must(ingest("sales", flightsql.TableDefinitionOptionsTableExistsOptionAppend))
+	u.Expect("SELECT DISTINCT doc__a[1] FROM sales WHERE doc__a IS NOT NULL", "1")
 }
 
 func TestAFlightCanBeCancelled(t *testing.T) {

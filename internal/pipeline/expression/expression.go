@@ -100,7 +100,7 @@ func (e *Evaluator) Evaluate(p *Program, b *record.Batch, r *record.Record) (rec
 	for _, name := range p.fields {
 		switch e.values[name].(type) {
 		case nil:
-			return record.Value{}, fmt.Errorf("%w; %s is missing or null, so give it a default, as in (%[2]s ?? 0), or write %[2]s?.member", located(err), name)
+			return record.Value{}, fmt.Errorf("%w; %s is missing or null, so give it a default, as in (%[2]s ?? 0) or (%[2]s?.member ?? \"\")", located(err), name)
 		case json.Number:
 			return record.Value{}, fmt.Errorf("%w; %s is too large for a signed 64-bit integer, so use string(%[2]s), or float(string(%[2]s))", located(err), name)
 		}

@@ -60,7 +60,8 @@ func (c *courtesy) write(bytes int, step func() error) error {
 func (c *courtesy) read(submit func(maxBytes int) (bytes int, more bool)) {
 	c.count(1, 0)
 	defer c.count(-1, 0)
-	for bytes, more := 0, true; more; c.count(0, bytes) {
+	var bytes int
+	for more := true; more; c.count(0, bytes) {
 		if c.manner(time.Now()) == bold {
 			bytes, more = submit(boldBytes)
 			continue
