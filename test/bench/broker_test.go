@@ -161,10 +161,11 @@ func run(b *testing.B, c bench.Config, brokers ...process) (o outcome) {
 	return o
 }
 
-// settle keeps a topic's deletion out of the next measurement.
+// settle keeps a topic's deletion out of the next measurement. A disk that discards what is freed stalls for a while after the sync.
 func settle() {
-	time.Sleep(1500 * time.Millisecond)
+	time.Sleep(3500 * time.Millisecond)
 	syscall.Sync()
+	time.Sleep(time.Second)
 }
 
 // figures gathers the rounds of a benchmark, in which what is compared takes turns, and reports their medians.

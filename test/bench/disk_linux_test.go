@@ -37,7 +37,7 @@ func writeRate(b *testing.B) float64 {
 	rate := float64(size) / 1e6 / time.Since(began).Seconds()
 	check.OK(b, f.Close())
 	check.OK(b, os.Remove(f.Name()))
-	unix.Sync()
+	settle()
 	return rate
 }
 

@@ -1,9 +1,12 @@
 package bench
 
 import (
+	"encoding/json"
 	"flag"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"syscall"
 	"testing"
@@ -26,29 +29,32 @@ func BenchmarkCatchUp(b *testing.B) {
 		broker.start()
 	}
 	inRounds(b, func(f figures) {
+		// The disk gets a backlog of its own, since a virtual machine's host caches what has been read once.
 		c := backlog
-		c.BeforeReading = chill
-		var cpuSeconds, diskRate float64
-		c.Measuring = func(begins bool) {
+		c.Consumers, c.Measuring = 0, func(begins bool) {
 			if !begins {
-				cpuSeconds, diskRate = broker.cpuSeconds(), readRate(b, broker.data)
+				chill()
+				f.add("disk-MB/s", readRate(b, broker.data))
 			}
 		}
+		check.Must(bench.Run(b.Context(), c))
+		settle()
+
+		c = backlog
+		c.BeforeReading = chill
 		alone := check.Must(bench.Run(b.Context(), c))
 		f.add("alone-MB/s", alone.Read.MBPerSecond)
-		f.add("alone-cpu-s/GB", cpuSeconds/(float64(alone.Read.Bytes)/1e9))
-		f.add("disk-MB/s", diskRate)
+		f.add("alone-cpu-s/GB", broker.cpuSeconds()/(float64(alone.Read.Bytes)/1e9))
 		settle()
 
 		produce := func(name string) {
-			c := workload(keyed, writeOnly)
-			c.Brokers, c.Rate, c.Duration = backlog.Brokers, int(alone.Written.MessagesPerSecond/4), time.Duration(alone.Read.Seconds*float64(time.Second))
-			f.add(name, check.Must(bench.Run(b.Context(), c)).Written.Latency.P99)
+			f.add(name, broker.steadyP99(int(alone.Written.MessagesPerSecond/4), time.Duration(alone.Read.Seconds*float64(time.Second))))
 		}
 		var producers sync.WaitGroup
 		c = backlog
 		c.BeforeReading = func() {
 			chill()
+			settle()
 			produce("quiet-p99-ms")
 			settle()
 			producers.Go(func() { produce("beside-p99-ms") })
@@ -57,6 +63,16 @@ func BenchmarkCatchUp(b *testing.B) {
 		f.add("beside-MB/s", check.Must(bench.Run(b.Context(), c)).Read.MBPerSecond)
 		settle()
 	})
+}
+
+// steadyP99 times keyed producers. They have a process of their own, so that they do not wait for the readers' goroutines.
+func (p *broker) steadyP99(messagesPerSecond int, duration time.Duration) (ms float64) {
+	cmd := exec.Command(os.Args[0], "bench", "--brokers", p.addr, "--prebuilt", "--keyed", "--idempotent", "--producers", "4", "--consumers", "0",
+		"--rate", strconv.Itoa(messagesPerSecond), "--duration", duration.String(), "--format", "jsonl")
+	cmd.Env = append(os.Environ(), asCommand+"=1")
+	var result bench.Result
+	check.OK(p.b, json.Unmarshal(check.Must(cmd.Output()), &result))
+	return result.Written.Latency.P99
 }
 
 // BenchmarkSustained writes keyed batches at full rate, while retention keeps about 6 GB.
