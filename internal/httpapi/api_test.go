@@ -14,9 +14,11 @@ import (
 	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/batch"
 	"github.com/penstock-io/penstock/internal/check"
+	"github.com/penstock-io/penstock/internal/client/login"
 	"github.com/penstock-io/penstock/internal/httpapi"
 	"github.com/penstock-io/penstock/internal/log/logtest"
 	"github.com/penstock-io/penstock/internal/query"
+	"github.com/penstock-io/penstock/internal/server/servertest"
 	"github.com/penstock-io/penstock/internal/table"
 	"github.com/penstock-io/penstock/internal/wire"
 )
@@ -84,6 +86,17 @@ func (f *fixture) call(request, body string) (status int, text, lateError string
 		f.t.Fatal(err)
 	}
 	return resp.StatusCode, string(data), resp.Trailer.Get("Penstock-Error")
+}
+
+func TestABadBodySaysWhereItIsWrong(t *testing.T) {
+	u := servertest.Use(t, servertest.Start(t), login.Login{})
+	for body, want := range map[string]string{
+		`{"name": "t",}`:   "at byte 14",
+		`{"sortBy": "id"}`: "sortBy has the wrong type",
+		`{"owner": "ann"}`: `there is no field \"owner\"`,
+	} {
+		check.Has(t, u.Call(400, "POST /v1/tables", body), want)
+	}
 }
 
 func TestRoutes(t *testing.T) {

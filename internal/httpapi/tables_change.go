@@ -16,8 +16,8 @@ import (
 // maxDefinitionBytes leaves room for a large schema file.
 const maxDefinitionBytes = 2 << 20
 
-func readDefinition(w http.ResponseWriter, r *http.Request, into any) error {
-	if err := readJSONUpTo(maxDefinitionBytes, w, r, into, `{"sortBy": ["id"], "retentionMs": 60000}`); err != nil {
+func readDefinition(w http.ResponseWriter, r *http.Request, into any, example string) error {
+	if err := readJSONUpTo(maxDefinitionBytes, w, r, into, example); err != nil {
 		return err
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // a change may take longer than the door gives a body
@@ -32,7 +32,7 @@ func retention(ms int64) time.Duration {
 // are, another name than the topic's needs the right to create a topic of it.
 func (a *api) createTable(w http.ResponseWriter, r *http.Request) error {
 	var s wire.TableSpec
-	if err := readDefinition(w, r, &s); err != nil {
+	if err := readDefinition(w, r, &s, `{"name": "sales", "topic": "orders", "sortBy": ["id"]}`); err != nil {
 		return err
 	}
 	if s.Name == "" || s.Topic == "" {
@@ -61,7 +61,7 @@ func (a *api) createTable(w http.ResponseWriter, r *http.Request) error {
 
 func (a *api) alterTable(w http.ResponseWriter, r *http.Request) error {
 	var asked wire.TableAlteration
-	if err := readDefinition(w, r, &asked); err != nil {
+	if err := readDefinition(w, r, &asked, `{"add": "note VARCHAR", "sortBy": ["id"]}`); err != nil {
 		return err
 	}
 	change := table.Alteration{
