@@ -44,6 +44,7 @@ func (f *loginFlags) add(flags *pflag.FlagSet, prefix, whose string) {
 // clientFlags adds those that every client of a Penstock server has.
 func (a *app) clientFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.server, "server", defaultServer, "the server's HTTP `URL`")
+	flags.BoolVar(&a.plainHTTP, "plain-http", false, "use TLS on Kafka's port only, and send --server everything unencrypted, passwords too")
 	a.loginFlags.add(flags, "", "")
 }
 
@@ -60,7 +61,13 @@ func (a *app) api() (_ *client.Client, err error) {
 	if address == defaultServer {
 		address = strings.TrimPrefix(address, "http://") // the login chooses the scheme
 	}
-	a.client, err = client.New(address, a.login)
+	overHTTP := a.login
+	if a.plainHTTP && strings.HasPrefix(address, "https://") {
+		return nil, errors.New("--plain-http cannot go with an https server")
+	} else if a.plainHTTP {
+		overHTTP.TLS = nil
+	}
+	a.client, err = client.New(address, overHTTP)
 	return a.client, err
 }
 

@@ -35,6 +35,7 @@ type app struct {
 	stderr io.Writer
 
 	server     string // --server
+	plainHTTP  bool   // --plain-http
 	loginFlags loginFlags
 	// These are set by api, so that a password is asked for once.
 	login  login.Login

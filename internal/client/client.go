@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -49,8 +48,7 @@ func New(server string, as login.Login) (*Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("the server %q is not an HTTP address such as http://127.0.0.1:8092", server)
 	}
-	// On loopback, a server may have TLS on Kafka's port alone.
-	if as.TLS != nil && u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+	if as.TLS != nil && u.Scheme == "http" {
 		return nil, fmt.Errorf("TLS was asked for, and %s has none: use https://%s", base, u.Host)
 	}
 	return &Client{base: base, host: u.Hostname(), http: as.HTTPClient()}, nil

@@ -83,8 +83,8 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 	failsWith(t, err, "not an HTTP address")
 
 	secured := login.Login{TLS: new(tls.Config)}
-	_, err = New("http://broker.example.com:8092", secured)
-	failsWith(t, err, "use https://broker.example.com:8092")
+	_, err = New("http://127.0.0.1:8092", secured)
+	failsWith(t, err, "use https://127.0.0.1:8092")
 
 	failsWith(t, serve(t, http.NotFound).Ready(t.Context()), "does not answer as a Penstock server does")
 
