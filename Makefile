@@ -48,9 +48,9 @@ engines: $(GOTESTSUM) $(ENGINES)
 race: $(GOTESTSUM)
 	$(GOTESTSUM) --format-hide-empty-pkg -- -race -vet=off $(CONCURRENT:%=./internal/%/...)
 
-# Check all code, tests included.
+# Check all code, tests included. Cached findings name files by their full paths, so clones cannot share a cache.
 lint: $(GOLANGCI_LINT)
-	$(GOLANGCI_LINT) run ./...
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' $(GOLANGCI_LINT) run ./...
 
 # Check the types of the console's JavaScript. Only this needs Node.js.
 types:
