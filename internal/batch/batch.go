@@ -10,8 +10,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"slices"
 )
 
 // Offset is a record's position in its partition.
@@ -61,10 +59,7 @@ var (
 	ErrTimestamp = errors.New("record timestamp out of range")
 )
 
-var (
-	be         = binary.BigEndian
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-)
+var be = binary.BigEndian
 
 // Batch is the bytes of exactly one batch.
 type Batch []byte
@@ -140,14 +135,6 @@ func (b Batch) Origin() Origin {
 	}
 }
 
-// Verify checks the checksum.
-func (b Batch) Verify() error {
-	if actual := b.sum(); actual != b.Checksum() {
-		return fmt.Errorf("%w: its checksum is %08x, but its bytes give %08x", ErrCorrupt, b.Checksum(), actual)
-	}
-	return nil
-}
-
 // Place sets the base offset, and the leader epoch to -1 (none).
 func (b Batch) Place(base Offset) {
 	be.PutUint64(b[atBaseOffset:], uint64(base))
@@ -161,13 +148,4 @@ func (b Batch) restamp(attributes uint16, maxTimestamp int64) {
 	be.PutUint16(b[atAttributes:], attributes)
 	be.PutUint64(b[atMaxTimestamp:], uint64(maxTimestamp))
 	b.seal()
-}
-
-func (b Batch) seal() { be.PutUint32(b[atChecksum:], b.sum()) }
-
-func (b Batch) sum() (sum uint32) {
-	for piece := range slices.Chunk(b[atAttributes:], PieceBytes) {
-		sum = crc32.Update(sum, castagnoli, piece)
-	}
-	return sum
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/penstock-io/penstock/internal/buffer"
 )
 
-// PieceBytes is how much of a large batch is copied or checksummed at a time,
+// PieceBytes is how much of a large batch is copied at a time,
 // so that other goroutines get their turns.
 const PieceBytes = 4 << 20
 

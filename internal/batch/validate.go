@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -37,14 +38,19 @@ func Validate(data []byte, rules Rules) (Batch, error) {
 	if len(b) > rules.MaxBytes {
 		return nil, TooLarge(len(b), rules.MaxBytes)
 	}
-	if err := b.Verify(); err != nil {
-		return nil, err
+	sum := b.startSum()
+	if b.Codec() != None {
+		// Damaged bytes are not worth inflating.
+		if err := sum.verify(b); err != nil {
+			return nil, err
+		}
 	}
-	if err := b.validateHeader(rules); err != nil {
-		return nil, err
+	var newest int64
+	if err = b.validateHeader(rules); err == nil {
+		newest, err = b.validateRecords(rules, &sum)
 	}
-	newest, err := b.validateRecords(rules)
-	if err != nil {
+	// Damage comes first, since it explains any other fault, and the producer can send the batch again.
+	if err := cmp.Or(sum.verify(b), err); err != nil {
 		return nil, err
 	}
 	if stamped := b.LogAppendTime(); stamped && !rules.History || !stamped && newest != b.MaxTimestamp() {
@@ -73,13 +79,16 @@ func (b Batch) validateHeader(rules Rules) error {
 	return nil
 }
 
-func (b Batch) validateRecords(rules Rules) (newest int64, err error) {
+func (b Batch) validateRecords(rules Rules, sum *runningSum) (newest int64, err error) {
 	r := openReader(b, max(MaxInflatedRecordBytes, min(rules.MaxBytes, MaxBytes)))
 	defer r.close()
 	newest = NoTimestamp
 	var culprits CulpritsError
 	first, span, count := b.firstTimestamp(), Offset(b.Span()), Offset(0)
 	for least := Offset(0); r.next(); count, least = count+1, r.record.Offset+1 {
+		if len(r.unread) < len(sum.unsummed) {
+			sum.advance(len(r.unread))
+		}
 		timestamp := first + r.record.Timestamp
 		newest = max(newest, timestamp)
 		switch {
