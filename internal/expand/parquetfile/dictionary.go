@@ -24,8 +24,8 @@ type dictionary struct {
 	entries    array.Builder
 	entryBytes int
 
-	codes       []int32 // one for each row so far
-	definitions []int16
+	codes                    []int32 // one for each value so far that is not null
+	definitions, repetitions []int16
 }
 
 const recentBits = 10
@@ -36,53 +36,44 @@ type recentNumber struct {
 	valid bool
 }
 
-// dictionaryRowBytes is what a dictionary holds for each row.
-const dictionaryRowBytes = 6
-
-// newDictionary returns nil for a type that it does not encode.
+// newDictionary is for the types that repeatsOften looks at.
 func newDictionary(of arrow.DataType) *dictionary {
-	switch of.ID() {
-	case arrow.STRING, arrow.BINARY, arrow.INT64, arrow.FLOAT64:
-		return &dictionary{strings: map[string]int32{}, numbers: map[int64]int32{}, entries: array.NewBuilder(memory.DefaultAllocator, of)}
-	}
-	return nil
+	return &dictionary{strings: map[string]int32{}, numbers: map[int64]int32{}, entries: array.NewBuilder(memory.DefaultAllocator, of)}
 }
 
 func (d *dictionary) hasRoom() bool { return d.entryBytes < maxEntryBytes }
 
-// add encodes values, or that many nulls if it is nil. It returns about how large they are.
-func (d *dictionary) add(values arrow.Array, rows int) (bytes int) {
+// add encodes the values whose levels s has. It returns how many bytes they take beyond what s has counted.
+func (d *dictionary) add(s *shredder, values arrow.Array) (bytes int) {
+	d.definitions = append(grown(d.definitions, len(s.definitions)), s.definitions...)
+	d.repetitions = append(grown(d.repetitions, len(s.repetitions)), s.repetitions...)
+	if len(s.present) == 0 {
+		return 2 * len(s.definitions)
+	}
 	start := len(d.codes)
-	if cap(d.codes) < start+rows { // append's own steps are small, and each copies all
-		d.codes, d.definitions = slices.Grow(d.codes, 3*start+rows), slices.Grow(d.definitions, 3*start+rows)
+	d.codes = grown(d.codes, len(s.present))[:start+len(s.present)]
+	if !arrow.IsBinaryLike(values.DataType().ID()) {
+		d.addNumbers(d.codes[start:], s.present, arrow.GetValues[int64](values.Data(), 1))
+		return 0
 	}
-	d.codes, d.definitions = append(d.codes, make([]int32, rows)...), append(d.definitions, make([]int16, rows)...)
-	bytes = rows * dictionaryRowBytes
-	if values == nil || values.NullN() == rows {
-		return bytes
-	}
-	codes, definitions := d.codes[start:], d.definitions[start:]
-	define(definitions, values)
-	switch a := values.(type) {
-	case *array.String:
-		d.addStrings(codes, definitions, a.ValueOffsets(), a.ValueBytes())
-		return bytes + len(a.ValueBytes())
-	case *array.Binary:
-		d.addStrings(codes, definitions, a.ValueOffsets(), a.ValueBytes())
-		return bytes + len(a.ValueBytes())
-	}
-	d.addNumbers(codes, definitions, arrow.GetValues[int64](values.Data(), 1))
-	return bytes
+	offsets, data := stringsOf(values)
+	d.addStrings(d.codes[start:], s.present, offsets, data)
+	return int(offsets[len(offsets)-1] - offsets[0])
 }
 
-func (d *dictionary) addStrings(codes []int32, definitions []int16, offsets []int32, data []byte) {
+// grown makes room for more in large steps, since append's own are small, and each copies all.
+func grown[T any](s []T, more int) []T {
+	if len(s)+more <= cap(s) {
+		return s
+	}
+	return slices.Grow(s, 3*len(s)+more)
+}
+
+func (d *dictionary) addStrings(codes, present, offsets []int32, data []byte) {
 	var last []byte
 	code := int32(-1)
-	for i, definition := range definitions {
-		if definition == levelNull {
-			continue
-		}
-		if value := data[offsets[i]-offsets[0] : offsets[i+1]-offsets[0]]; code < 0 || string(value) != string(last) {
+	for i, at := range present {
+		if value := data[offsets[at]:offsets[at+1]]; code < 0 || string(value) != string(last) {
 			var known bool
 			if code, known = d.strings[string(value)]; !known {
 				code = d.learnString(string(value))
@@ -101,13 +92,10 @@ func (d *dictionary) learnString(value string) (code int32) {
 	return code
 }
 
-func (d *dictionary) addNumbers(codes []int32, definitions []int16, values []int64) {
-	for i, definition := range definitions {
-		if definition == levelNull {
-			continue
-		}
+func (d *dictionary) addNumbers(codes, present []int32, values []int64) {
+	for i, at := range present {
 		const goldenRatio = 0x9e3779b97f4a7c15
-		bits := values[i]
+		bits := values[at]
 		slot := &d.recent[uint64(bits^bits>>32)*goldenRatio>>(64-recentBits)]
 		if !slot.valid || slot.bits != bits {
 			code, known := d.numbers[bits]
@@ -133,11 +121,10 @@ func (d *dictionary) learnNumber(bits int64) (code int32) {
 	return code
 }
 
-// flush writes the rows so far to a chunk that has none yet, and empties the dictionary.
-func (d *dictionary) flush(chunk file.ColumnChunkWriter) error {
-	entries := d.entries.NewArray()
-	codes, definitions := d.codes, d.definitions
-	d.codes, d.definitions, d.entryBytes = codes[:0], definitions[:0], 0
+// flush writes the rows so far, and the entries taken from the dictionary, to a chunk that has none yet.
+func (d *dictionary) flush(chunk file.ColumnChunkWriter, entries arrow.Array) error {
+	codes, definitions, repetitions := d.codes, d.definitions, d.repetitions
+	d.codes, d.definitions, d.repetitions, d.entryBytes = codes[:0], definitions[:0], repetitions[:0], 0
 	clear(d.strings)
 	clear(d.numbers)
 	clear(d.recent[:])
@@ -153,20 +140,37 @@ func (d *dictionary) flush(chunk file.ColumnChunkWriter) error {
 		return fmt.Errorf("a dictionary of %d values was stored with %d", entries.Len(), encoder.NumEntries())
 	}
 
-	var present int
-	for _, definition := range definitions {
-		present += int(definition)
-	}
 	statistics := chunk.PageStatistics()
-	statistics.IncNumValues(int64(present))
-	statistics.IncNulls(int64(len(definitions) - present))
+	statistics.IncNumValues(int64(len(codes)))
+	statistics.IncNulls(int64(len(definitions) - len(codes)))
 	if err := statistics.UpdateFromArrow(entries, false); err != nil {
 		return err
 	}
 
+	levels := chunk.LevelInfo()
+	if levels.RepLevel == 0 {
+		repetitions = nil
+	}
 	// Given this buffer, the library finds the nulls from the levels.
 	chunk.SetBitsBuffer(memory.NewResizableBuffer(memory.DefaultAllocator))
 	defer chunk.SetBitsBuffer(nil)
+	codes = spaced(codes, definitions, levels)
 	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(codes))}
-	return chunk.WriteDictIndices(array.NewInt32Data(array.NewData(arrow.PrimitiveTypes.Int32, len(codes), buffers, nil, 0, 0)), definitions, nil)
+	return chunk.WriteDictIndices(array.NewInt32Data(array.NewData(arrow.PrimitiveTypes.Int32, len(codes), buffers, nil, 0, 0)), definitions, repetitions)
+}
+
+// spaced returns codes as the library takes them, with a gap for each NULL but those of the lists around them.
+func spaced(codes []int32, definitions []int16, levels file.LevelInfo) []int32 {
+	if len(codes) == len(definitions) {
+		return codes
+	}
+	all := make([]int32, 0, len(definitions))
+	for _, definition := range definitions {
+		if definition == levels.DefLevel {
+			all, codes = append(all, codes[0]), codes[1:]
+		} else if definition >= levels.RepeatedAncestorDefLevel {
+			all = append(all, 0)
+		}
+	}
+	return all
 }

@@ -3,46 +3,53 @@ package parquetfile
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/parquet"
-
-	"github.com/penstock-io/penstock/internal/expand/column"
 )
 
-// sampleValues is how many values decide whether a column has a dictionary.
-const sampleValues = 1024
+const (
+	// sampleValues is how many values decide whether a column has a dictionary.
+	sampleValues = 1024
+	// minUses is how often a row group should use each entry of a dictionary, on average.
+	minUses = 16
+)
 
-// leafPath names a column's values to the writer's options.
-func leafPath(c column.Column) parquet.ColumnPath {
-	if c.Type.Stored().Kind == column.List {
-		return parquet.ColumnPath{c.Name, "list", "element"}
-	}
-	return parquet.ColumnPath{c.Name}
-}
-
-// repeatsOften reports whether a dictionary would save more than it costs.
-func repeatsOften(sample arrow.Array) bool {
+// repeatsOften reports whether a dictionary would save more than it costs, in a row group of that many rows.
+func repeatsOften(sample arrow.Array, groupRows int) bool {
+	var c census
 	switch a := sample.(type) {
-	case *array.List:
-		return repeatsOften(a.ListValues())
 	case *array.String:
-		return fewDistinct(a, a.Value)
+		c = takeCensus(a, a.Value)
 	case *array.Binary:
-		return fewDistinct(a, a.ValueString)
+		c = takeCensus(a, a.ValueString)
 	case *array.Int64:
-		return fewDistinct(a, a.Value)
+		c = takeCensus(a, a.Value)
 	case *array.Float64:
-		return fewDistinct(a, a.Value)
+		c = takeCensus(a, a.Value)
 	}
-	return false
+	return c.distinct < c.values/3 || c.values == sampleValues && c.distinctInAll()*minUses <= groupRows
 }
 
-func fewDistinct[T comparable](a arrow.Array, value func(int) T) bool {
-	distinct, count := map[T]bool{}, 0
-	for i := 0; i < a.Len() && count < sampleValues; i++ {
+// census counts a sample's values, and the distinct ones by how often they come.
+type census struct{ values, distinct, once, twice int }
+
+func takeCensus[T comparable](a arrow.Array, value func(int) T) (c census) {
+	uses := map[T]int{}
+	for i := 0; i < a.Len() && c.values < sampleValues; i++ {
 		if a.IsValid(i) {
-			distinct[value(i)] = true
-			count++
+			uses[value(i)]++
+			c.values++
 		}
 	}
-	return len(distinct) < count/3
+	c.distinct = len(uses)
+	for _, n := range uses {
+		switch n {
+		case 1:
+			c.once++
+		case 2:
+			c.twice++
+		}
+	}
+	return c
 }
+
+// distinctInAll adds a guess at the values that the sample missed, by Chao's estimator.
+func (c census) distinctInAll() int { return c.distinct + c.once*(c.once-1)/(2*(c.twice+1)) }

@@ -11,11 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 )
 
-// Parquet's definition levels, for a column that is not nested.
-const (
-	levelNull  = 0
-	levelValue = 1
-)
+// levelValue is Parquet's definition level for a value, in a column that is not nested. NULL has 0.
+const levelValue = 1
 
 // shredder turns an Arrow array into what Parquet stores: levels, and the
 // values that are not null. Its buffers serve one column after another.
@@ -23,6 +20,10 @@ type shredder struct {
 	definitions, repetitions []int16
 	present                  []int32 // the indexes of the values that are not null
 	bytes                    int     // about how large the last array was
+
+	// The present values are every one, or some. These hold either, and the levels that go with every one.
+	every, some []int32
+	defined     []int16
 
 	bools   []bool
 	int32s  []int32
@@ -33,59 +34,49 @@ type shredder struct {
 	fixed   []parquet.FixedLenByteArray
 }
 
-// write adds scalars, or that many nulls if values is nil, to a column chunk.
-func (s *shredder) write(chunk file.ColumnChunkWriter, values arrow.Array, rows int) error {
-	s.definitions, s.present = zeroes(s.definitions, rows), s.present[:0]
-	if values != nil && values.NullN() < rows {
-		s.levelValues(values)
+// levelRows finds the levels of a column of scalars, or of that many nulls if values is nil.
+func (s *shredder) levelRows(values arrow.Array, rows int) {
+	s.definitions, s.repetitions = slices.Grow(s.definitions[:0], rows)[:rows], s.repetitions[:0]
+	switch {
+	case values == nil || values.NullN() == rows:
+		clear(s.definitions)
+		s.present = nil
+	case values.NullN() == 0:
+		for len(s.every) < rows {
+			s.every, s.defined = append(s.every, int32(len(s.every))), append(s.defined, levelValue)
+		}
+		copy(s.definitions, s.defined)
+		s.present = s.every[:rows]
+	default:
+		some, count := slices.Grow(s.some[:0], rows)[:rows], 0
+		valid, offset := values.NullBitmapBytes(), uint(values.Data().Offset())
+		for i := range s.definitions {
+			bit := offset + uint(i)
+			level := valid[bit/8] >> (bit % 8) & levelValue
+			s.definitions[i], some[count] = int16(level), int32(i)
+			count += int(level) // with no branch to guess
+		}
+		s.some, s.present = some, some[:count]
 	}
 	s.bytes = 8 * len(s.present)
-	return s.writeValues(chunk, values)
 }
 
-// writeLeaf adds one leaf of a nested column to its chunk.
-func (s *shredder) writeLeaf(chunk file.ColumnChunkWriter, values arrow.Array, slots []slot) error {
-	s.definitions, s.repetitions, s.present = s.definitions[:0], s.repetitions[:0], s.present[:0]
+// levelSlots finds the levels of one leaf of a nested column.
+func (s *shredder) levelSlots(slots []slot) {
+	definitions, repetitions, some := s.definitions[:0], s.repetitions[:0], s.some[:0]
 	for _, each := range slots {
-		s.definitions, s.repetitions = append(s.definitions, each.definition), append(s.repetitions, each.repetition)
+		definitions, repetitions = append(definitions, each.definition), append(repetitions, each.repetition)
 		if each.index != ended {
-			s.present = append(s.present, each.index)
+			some = append(some, each.index)
 		}
 	}
+	s.definitions, s.repetitions, s.some, s.present = definitions, repetitions, some, some
 	// Nulls cost the file nothing, but a reader must hold them.
 	s.bytes = 8 * len(slots)
-	return s.writeValues(chunk, values)
 }
 
-func zeroes(levels []int16, count int) []int16 { return append(levels[:0], make([]int16, count)...) }
-
-func (s *shredder) levelValues(values arrow.Array) {
-	define(s.definitions, values)
-	present := s.present
-	for i, definition := range s.definitions {
-		if definition == levelValue {
-			present = append(present, int32(i))
-		}
-	}
-	s.present = present
-}
-
-// define sets the levels, all null so far, of the values that are present.
-func define(definitions []int16, values arrow.Array) {
-	if values.NullN() == 0 {
-		for i := range definitions {
-			definitions[i] = levelValue
-		}
-		return
-	}
-	valid, offset := values.NullBitmapBytes(), uint(values.Data().Offset())
-	for i := range definitions {
-		bit := offset + uint(i)
-		definitions[i] = int16(valid[bit/8] >> (bit % 8) & 1)
-	}
-}
-
-func (s *shredder) writeValues(chunk file.ColumnChunkWriter, values arrow.Array) (err error) {
+// write adds the values whose levels were found last to a column chunk.
+func (s *shredder) write(chunk file.ColumnChunkWriter, values arrow.Array) (err error) {
 	repetitions := s.repetitions
 	if chunk.Descr().MaxRepetitionLevel() == 0 {
 		repetitions = nil
@@ -154,13 +145,7 @@ func (s *shredder) gatherStrings(values arrow.Array) []parquet.ByteArray {
 	if len(s.present) == 0 {
 		return nil
 	}
-	buffers := values.Data().Buffers()
-	offsets := arrow.GetOffsets[int32](values.Data(), 1)
-	// An empty string is not nil, which the Parquet library takes for no value.
-	data := []byte{}
-	if buffers[2] != nil && buffers[2].Len() > 0 {
-		data = buffers[2].Bytes()
-	}
+	offsets, data := stringsOf(values)
 	dense := s.strings[:0]
 	for _, i := range s.present {
 		dense = append(dense, data[offsets[i]:offsets[i+1]])
@@ -168,6 +153,15 @@ func (s *shredder) gatherStrings(values arrow.Array) []parquet.ByteArray {
 	s.strings = dense
 	s.bytes += int(offsets[len(offsets)-1] - offsets[0])
 	return dense
+}
+
+// stringsOf returns where an array's strings begin, and the bytes that they lie in.
+func stringsOf(values arrow.Array) (offsets []int32, data []byte) {
+	data = []byte{} // an empty string is not nil, which the Parquet library takes for no value
+	if held := values.Data().Buffers()[2]; held != nil && held.Len() > 0 {
+		data = held.Bytes()
+	}
+	return arrow.GetOffsets[int32](values.Data(), 1), data
 }
 
 // gatherFixed returns UUIDs or long decimals, of that many bytes each.

@@ -7,13 +7,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
+	"math"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/penstock-io/penstock/internal/buffer"
 	"github.com/penstock-io/penstock/internal/expand/column"
@@ -36,29 +37,23 @@ var recyclers = sync.Pool{New: func() any { return new(buffer.Recycler) }}
 type Writer struct {
 	// GroupRows is how many rows end a row group. A reader that wants few rows is quicker with fewer.
 	GroupRows int
+	// Show, if set, is called with arrays that between them have every value of a column that is not nested. Repeats may be left out.
+	Show func(column int, values arrow.Array)
 
-	out       sink
-	columns   []column.Column
-	firstLeaf []int // of each column
+	out     sink
+	columns []column.Column
+	leaves  []leaf
 
 	file                  *file.Writer     // made from the first rows, which decide the encodings
 	memory                *buffer.Recycler // the file's
 	group                 file.BufferedRowGroupWriter
 	groupRows, groupBytes int
 	shredder              shredder
-
-	// Each has an element for every column, nil if the library does its encoding.
-	dictionaries []*dictionary
-	inUse        []*dictionary // those that this row group has not outgrown
 }
 
 // NewWriter returns a writer of the given columns.
 func NewWriter(out io.Writer, columns []column.Column) *Writer {
-	w := &Writer{GroupRows: maxGroupRows, out: sink{to: out}, columns: columns, firstLeaf: []int{0}}
-	for i, c := range columns {
-		w.firstLeaf = append(w.firstLeaf, w.firstLeaf[i]+c.Type.Leaves())
-	}
-	return w
+	return &Writer{GroupRows: maxGroupRows, out: sink{to: out}, columns: columns}
 }
 
 // Size returns the bytes of the row groups that have ended.
@@ -87,8 +82,8 @@ func (w *Writer) Write(rows arrow.RecordBatch) error {
 }
 
 func (w *Writer) write(rows arrow.RecordBatch) error {
-	arrays := w.match(rows)
-	if err := w.open(arrays); err != nil {
+	arrays, count := w.match(rows), int(rows.NumRows())
+	if err := w.open(arrays, count); err != nil {
 		return err
 	}
 	if w.group == nil {
@@ -96,71 +91,70 @@ func (w *Writer) write(rows arrow.RecordBatch) error {
 			return err
 		}
 	}
-	w.groupRows += int(rows.NumRows())
+	err := w.shred(arrays, count, func(l *leaf, values arrow.Array) error {
+		err := l.write(&w.shredder, values)
+		w.groupBytes += w.shredder.bytes
+		return w.blame(l, err)
+	})
+	if w.groupRows += count; err == nil && (w.groupRows >= w.GroupRows || w.groupBytes >= maxGroupBytes) {
+		return w.endGroup()
+	}
+	return err
+}
+
+// shred visits each leaf in turn, with its values, once the shredder has their levels.
+func (w *Writer) shred(arrays []arrow.Array, rows int, visit func(l *leaf, values arrow.Array) error) (err error) {
+	next := 0
+	visitNext := func(values arrow.Array) error {
+		next++
+		return visit(&w.leaves[next-1], values)
+	}
+	nested := walker{func(values arrow.Array, slots []slot) error {
+		w.shredder.levelSlots(slots)
+		return visitNext(values)
+	}}
 	for i, values := range arrays {
-		if err := w.writeColumn(i, values, int(rows.NumRows())); err != nil {
-			return fmt.Errorf("write column %q: %w", w.columns[i].Name, err)
+		if t := w.columns[i].Type; t.Nested() {
+			err = nested.optional(t, values, rowSlots(rows), 0)
+		} else {
+			w.shredder.levelRows(values, rows)
+			err = visitNext(values)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if w.groupRows >= w.GroupRows || w.groupBytes >= maxGroupBytes {
-		return w.endGroup()
+	return nil
+}
+
+func (w *Writer) blame(l *leaf, err error) error {
+	if err != nil {
+		return fmt.Errorf("write column %q: %w", w.columns[l.column].Name, err)
 	}
 	return nil
 }
 
 func (w *Writer) startGroup() (err error) {
-	w.group, err = w.file.AppendBufferedRowGroupChecked()
-	w.groupRows, w.groupBytes, w.inUse = 0, 0, slices.Clone(w.dictionaries)
-	return err
-}
-
-func (w *Writer) writeColumn(i int, values arrow.Array, rows int) error {
-	if w.columns[i].Type.Nested() {
-		return w.writeNested(i, values, rows)
-	}
-	d := w.inUse[i]
-	if d != nil && d.hasRoom() {
-		w.groupBytes += d.add(values, rows)
-		return nil
-	}
-	chunk, err := w.group.Column(w.firstLeaf[i])
-	if err != nil {
+	w.groupRows, w.groupBytes = 0, 0
+	if w.group, err = w.file.AppendBufferedRowGroupChecked(); err != nil {
 		return err
 	}
-	if d != nil {
-		if err := d.flush(chunk); err != nil {
-			return err
+	for i := range w.leaves {
+		chunk, err := w.group.Column(i)
+		if err != nil {
+			return w.blame(&w.leaves[i], err)
 		}
-		w.inUse[i] = nil
-		chunk.FallbackToPlain()
+		w.leaves[i].start(chunk)
 	}
-	err = w.shredder.write(chunk, values, rows)
-	w.groupBytes += w.shredder.bytes
-	return err
-}
-
-func (w *Writer) writeNested(i int, values arrow.Array, rows int) error {
-	leaf := w.firstLeaf[i]
-	return walker{func(values arrow.Array, slots []slot) error {
-		chunk, err := w.group.Column(leaf)
-		if leaf++; err == nil {
-			err = w.shredder.writeLeaf(chunk, values, slots)
-			w.groupBytes += w.shredder.bytes
-		}
-		return err
-	}}.optional(w.columns[i].Type, values, rowSlots(rows), 0)
+	return nil
 }
 
 func (w *Writer) endGroup() error {
 	group := w.group
 	w.group = nil
-	for i, d := range w.inUse {
-		chunk, err := group.Column(w.firstLeaf[i])
-		if err == nil && d != nil {
-			err = d.flush(chunk)
-		}
-		if err != nil {
-			return fmt.Errorf("write column %q: %w", w.columns[i].Name, err)
+	for i := range w.leaves {
+		if err := w.leaves[i].flush(); err != nil {
+			return w.blame(&w.leaves[i], err)
 		}
 	}
 	return group.Close()
@@ -177,7 +171,7 @@ func (w *Writer) match(rows arrow.RecordBatch) []arrow.Array {
 	return arrays
 }
 
-func (w *Writer) open(sample []arrow.Array) error {
+func (w *Writer) open(sample []arrow.Array, rows int) error {
 	if w.file != nil {
 		return nil
 	}
@@ -192,27 +186,38 @@ func (w *Writer) open(sample []arrow.Array) error {
 		parquet.WithCompression(compress.Codecs.Zstd),
 		parquet.WithCompressionLevel(zstdLevel),
 		parquet.WithDataPageSize(pageBytes),
-		parquet.WithBatchSize(2 * maxGroupRows), // a dictionary's rows must share one page, as they share statistics
+		parquet.WithBatchSize(math.MaxInt32), // a dictionary's rows must share one page, as they share statistics
 		parquet.WithDictionaryDefault(false),
 		parquet.WithDictionaryPageSizeLimit(maxEntryBytes),
 	}
-	w.dictionaries = make([]*dictionary, len(w.columns))
-	for i, values := range sample {
-		switch c := w.columns[i]; {
-		case c.ID == column.OffsetID || c.ID == column.TimestampID:
-			options = append(options, parquet.WithEncodingPath(leafPath(c), parquet.Encodings.DeltaBinaryPacked))
-		case repeatsOften(values):
-			options = append(options, parquet.WithDictionaryPath(leafPath(c), true))
-			w.dictionaries[i] = newDictionary(c.Type.Arrow())
+	w.findLeaves(schema.NewSchema(root))
+	_ = w.shred(sample, rows, func(l *leaf, values arrow.Array) error { // which never fails
+		if id := w.columns[l.column].ID; id == column.OffsetID || id == column.TimestampID {
+			options = append(options, parquet.WithEncodingPath(l.path, parquet.Encodings.DeltaBinaryPacked))
+		} else if repeatsOften(values, w.GroupRows) {
+			options, l.dictionary = append(options, parquet.WithDictionaryPath(l.path, true)), newDictionary(values.DataType())
 		}
-	}
+		return nil
+	})
 	w.file, err = file.NewParquetWriterWithError(&w.out, root, file.WithWriterProps(parquet.NewWriterProperties(options...)))
 	return err
 }
 
+func (w *Writer) findLeaves(described *schema.Schema) {
+	for i, c := range w.columns {
+		show := func(arrow.Array) {}
+		if w.Show != nil && !c.Type.Nested() {
+			show = func(values arrow.Array) { w.Show(i, values) }
+		}
+		for range c.Type.Leaves() {
+			w.leaves = append(w.leaves, leaf{column: i, path: described.Column(len(w.leaves)).ColumnPath(), show: show})
+		}
+	}
+}
+
 // Close finishes the file.
 func (w *Writer) Close() error {
-	err := w.open(nil)
+	err := w.open(nil, 0)
 	if err == nil && w.group != nil {
 		err = w.endGroup()
 	}

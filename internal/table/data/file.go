@@ -91,36 +91,43 @@ func isMark(c column.Column) bool { return c.ID == column.ExtraID || c.ID == col
 // tally gathers the statistics of a file as it is written.
 type tally struct {
 	shape   *Shape
-	columns []int
-	nulls   []int64
-	bounds  []scalar.Bounds
+	columns []*columnTally // nil for one that has no statistics
+}
+
+type columnTally struct {
+	nulls  int64
+	bounds scalar.Bounds
 }
 
 func (s *Shape) newTally() *tally {
-	t := &tally{shape: s}
+	t := &tally{s, make([]*columnTally, len(s.Columns))}
 	for i, c := range s.Columns {
 		if i < statsColumns || isMark(c) || s.Uses(c.Name) {
-			t.columns = append(t.columns, i)
+			t.columns[i] = new(columnTally)
 		}
 	}
-	t.nulls, t.bounds = make([]int64, len(t.columns)), make([]scalar.Bounds, len(t.columns))
 	return t
 }
 
-func (t *tally) add(rows arrow.RecordBatch) {
-	for i, index := range t.columns {
-		c, values := t.shape.Columns[index], rows.Column(index)
-		if t.nulls[i] += int64(values.NullN()); !c.Type.Nested() && !isMark(c) {
-			t.bounds[i].Include(values)
+func (t *tally) countNulls(rows arrow.RecordBatch) {
+	for i, c := range t.columns {
+		if c != nil {
+			c.nulls += int64(rows.Column(i).NullN())
 		}
 	}
 }
 
-func (t *tally) stats() []Stats {
-	all := make([]Stats, len(t.columns))
-	for i, index := range t.columns {
-		c, b := t.shape.Columns[index], t.bounds[i]
-		all[i] = Stats{c.ID, t.nulls[i], scalar.Floor(c.Type.Arrow(), b.Low), scalar.Ceiling(c.Type.Arrow(), b.High)}
+func (t *tally) include(i int, values arrow.Array) {
+	if c := t.columns[i]; c != nil && !isMark(t.shape.Columns[i]) {
+		c.bounds.Include(values)
+	}
+}
+
+func (t *tally) stats() (all []Stats) {
+	for i, each := range t.columns {
+		if c := t.shape.Columns[i]; each != nil {
+			all = append(all, Stats{c.ID, each.nulls, scalar.Floor(c.Type.Arrow(), each.bounds.Low), scalar.Ceiling(c.Type.Arrow(), each.bounds.High)})
+		}
 	}
 	return all
 }

@@ -157,7 +157,7 @@ func (w *Writer) writeRun(ctx context.Context, next File, rows order.Rows, fileB
 // encode writes batch and those after it until the file is full, and notes in f what they held.
 func (w *Writer) encode(out io.Writer, f *File, batch arrow.RecordBatch, pull func() (arrow.RecordBatch, error, bool), fileBytes int64) error {
 	file, tally := parquetfile.NewWriter(out, w.Columns), w.newTally()
-	if w.Sorted() {
+	if file.Show = tally.include; w.Sorted() {
 		file.GroupRows = sortedGroupRows
 	}
 	for more := true; more; {
@@ -165,7 +165,7 @@ func (w *Writer) encode(out io.Writer, f *File, batch arrow.RecordBatch, pull fu
 		if err != nil {
 			return err
 		}
-		tally.add(batch)
+		tally.countNulls(batch)
 		if f.Rows += batch.NumRows(); file.Size() >= fileBytes {
 			break
 		}
@@ -173,6 +173,7 @@ func (w *Writer) encode(out io.Writer, f *File, batch arrow.RecordBatch, pull fu
 			return err
 		}
 	}
+	err := file.Close()
 	f.Stats = tally.stats()
-	return file.Close()
+	return err
 }
