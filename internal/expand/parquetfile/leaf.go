@@ -43,7 +43,7 @@ func (l *leaf) flush() error {
 		return nil
 	}
 	l.encoding = false
-	entries := l.dictionary.entries.NewArray()
+	entries := l.dictionary.entries.take(l.dictionary.of)
 	l.show(entries)
 	return l.dictionary.flush(l.chunk, entries)
 }

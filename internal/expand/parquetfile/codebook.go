@@ -1,0 +1,80 @@
+package parquetfile
+
+import (
+	"hash/maphash"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+const firstSlots = 64
+
+var hashSeed = maphash.MakeSeed()
+
+// codebook numbers distinct values in the order in which they come. It keeps
+// them as Arrow does, and finds one sooner than a map would.
+type codebook struct {
+	data    []byte
+	offsets []int32    // of the values in data, and its end
+	slots   []codeSlot // a power of two, at most half of them taken
+}
+
+type codeSlot struct {
+	hash uint32
+	end  int32 // the index in offsets of the value's end, or 0 in a free slot
+}
+
+func newCodebook() codebook {
+	return codebook{data: []byte{}, offsets: []int32{0}, slots: make([]codeSlot, firstSlots)}
+}
+
+func (c *codebook) bytes() int { return len(c.data) + 4*len(c.offsets) }
+
+func (c *codebook) codeOf(value []byte) int32 {
+	hash := uint32(maphash.Bytes(hashSeed, value))
+	for at := hash; ; at++ {
+		switch s := c.slots[at&uint32(len(c.slots)-1)]; {
+		case s.end == 0:
+			return c.learn(value, hash)
+		case s.hash == hash && string(c.data[c.offsets[s.end-1]:c.offsets[s.end]]) == string(value):
+			return s.end - 1
+		}
+	}
+}
+
+func (c *codebook) learn(value []byte, hash uint32) (code int32) {
+	c.data = append(c.data, value...)
+	c.offsets = append(c.offsets, int32(len(c.data)))
+	if old := c.slots; 2*len(c.offsets) > len(old) {
+		c.slots = make([]codeSlot, 4*len(old))
+		for _, s := range old {
+			if s.end != 0 {
+				c.place(s)
+			}
+		}
+	}
+	end := int32(len(c.offsets) - 1)
+	c.place(codeSlot{hash, end})
+	return end - 1
+}
+
+func (c *codebook) place(s codeSlot) {
+	at, mask := s.hash, uint32(len(c.slots)-1)
+	for c.slots[at&mask].end != 0 {
+		at++
+	}
+	c.slots[at&mask] = s
+}
+
+// take returns the values as an array of strings or of numbers, and starts afresh.
+func (c *codebook) take(of arrow.DataType) arrow.Array {
+	buffers := []*memory.Buffer{nil}
+	if arrow.IsBinaryLike(of.ID()) {
+		buffers = append(buffers, memory.NewBufferBytes(arrow.GetBytes(c.offsets)))
+	}
+	values := array.MakeFromData(array.NewData(of, len(c.offsets)-1, append(buffers, memory.NewBufferBytes(c.data)), nil, 0, 0))
+	c.data, c.offsets = make([]byte, 0, len(c.data)), make([]int32, 1, len(c.offsets))
+	clear(c.slots)
+	return values
+}
