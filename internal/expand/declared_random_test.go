@@ -235,7 +235,9 @@ func cellsByPath(cells map[string]any, parent []string, c column.Column, values 
 }
 
 // Flattened tables are compared with encoding/json, and so serve as the reference for nested ones.
-func TestNestedRowsAgreeWithFlattenedOnes(t *testing.T) {
+func TestNestedRowsAgreeWithFlattenedOnes(t *testing.T) { forSeeds(t, 100, compareNestedWithFlattened) }
+
+func compareNestedWithFlattened(t *testing.T, g generator, messages []string) {
 	table := func(t *testing.T, schema column.Schema, messages []string) (rows []map[string]any) {
 		for batch, err := range (Format{}).Batches(t.Context(), schema, fromMessage(schema), stream(messages)) {
 			check.OK(t, err)
@@ -255,19 +257,17 @@ func TestNestedRowsAgreeWithFlattenedOnes(t *testing.T) {
 		}
 		return rows
 	}
-	forSeeds(t, 100, func(t *testing.T, g generator, messages []string) {
-		nested := column.Schema{Layout: column.Layout{Nested: true}}
-		for some := range slices.Chunk(messages, 1+g.IntN(len(messages))) {
-			// The schema goes through the catalog between write-outs.
-			stored := check.Must(json.Marshal(infer(nested, some...)))
-			nested = column.Schema{}
-			check.OK(t, json.Unmarshal(stored, &nested))
+	nested := column.Schema{Layout: column.Layout{Nested: true}}
+	for some := range slices.Chunk(messages, 1+g.IntN(len(messages))) {
+		// The schema goes through the catalog between write-outs.
+		stored := check.Must(json.Marshal(infer(nested, some...)))
+		nested = column.Schema{}
+		check.OK(t, json.Unmarshal(stored, &nested))
+	}
+	want := table(t, infer(column.Schema{}, messages...), messages)
+	for i, got := range table(t, nested, messages) {
+		if !reflect.DeepEqual(got, want[i]) {
+			t.Fatalf("message %q: got %v, want %v", messages[i], got, want[i])
 		}
-		want := table(t, infer(column.Schema{}, messages...), messages)
-		for i, got := range table(t, nested, messages) {
-			if !reflect.DeepEqual(got, want[i]) {
-				t.Fatalf("message %q: got %v, want %v", messages[i], got, want[i])
-			}
-		}
-	})
+	}
 }

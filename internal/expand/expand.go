@@ -40,6 +40,9 @@ type expander struct {
 	// whether any needs all its values to be read.
 	needsMessage, needsAll bool
 
+	attempt   int // counts the calls of fillDirectly
+	surprises int // how many of the last ones failed
+
 	leftovers          leftovers
 	deleted, unchanged *column.Vector // nil if not wanted
 }
@@ -75,6 +78,9 @@ func (e *expander) append(ctx context.Context, m *column.Message) error {
 	if fault == nil {
 		if !e.choosePlan(c.writer) {
 			return ErrUnsettled
+		}
+		if e.fillDirectly(c.json, row) {
+			return nil
 		}
 		fault = e.parse(c.json)
 	}

@@ -11,14 +11,11 @@ func (e *expander) fillInferred(row int) bool {
 		case f.superseded || f.token == tokenNull:
 			next = f.after
 		case n != nil && f.token == tokenObject:
-			if v := n.structVector; v != nil {
-				v.PadTo(row)
-				v.AppendStruct()
-			}
+			n.appendStruct(row)
 		case !e.needsAll && (n == nil || n.vector == nil):
 			next = f.after
 		case n != nil && n.hasColumn():
-			if !fillPlain(n, row, f.token, e.raw(f)) && !e.fill(row, f) {
+			if !e.fill(n, row, f.token, e.raw(f)) {
 				return false
 			}
 		case f.longName || e.wantsColumns(at):
@@ -33,49 +30,23 @@ func (e *expander) fillInferred(row int) bool {
 	return true
 }
 
-// fillPlain is a short cut to fill for the commonest values, which are sure to
-// fit and to leave their column's shape alone. It reports whether raw was one.
-func fillPlain(n *node, row int, t token, raw []byte) bool {
-	v := n.vector
-	if v == nil || n.shape.List {
-		return false
-	}
-	v.PadTo(row)
-	switch kind := n.shape.Kind; {
-	case kind == column.Varchar && t == tokenString:
-		v.AppendBytes(raw[1 : len(raw)-1])
-		return true
-	case kind == column.BigInt && t == tokenWhole && len(raw) <= doubleDigits:
-		v.AppendInt64(shortWhole(raw))
-		return true
-	case kind == column.Double && t == tokenFraction:
-		double, short := shortFraction(raw)
-		if short {
-			v.AppendDouble(double)
-		}
-		return short
-	}
-	return false
-}
-
 // fill puts a value in its column, and reports whether the column's shape is settled for it.
-func (e *expander) fill(row int, f *field) bool {
-	n := f.node
+func (e *expander) fill(n *node, row int, t token, raw []byte) bool {
 	if n.vector != nil {
 		n.vector.PadTo(row)
 	}
 	var found traits
 	switch {
 	case n.shape.List:
-		found = e.filler.storeList(n.vector, n.shape.Kind, f.token, e.raw(f))
-	case f.token == tokenEmptyArray && n.shape.Kind != column.JSON:
+		found = e.filler.storeList(n.vector, n.shape.Kind, t, raw)
+	case t == tokenEmptyArray && n.shape.Kind != column.JSON:
 		// It was no misfit before the column existed, so it cannot become one.
 		return true
 	default:
-		found = e.filler.store(n.vector, n.shape.Kind, f.token, e.raw(f))
+		found = e.filler.store(n.vector, n.shape.Kind, t, raw)
 	}
 	if !found.only(takes[n.shape.Kind]) {
-		e.leftovers.misfits = append(e.leftovers.misfits, misfitValue{name: n.name, raw: e.raw(f)})
+		e.leftovers.misfits = append(e.leftovers.misfits, misfitValue{name: n.name, raw: raw})
 	}
 	return n.shape.after(found) == n.shape
 }

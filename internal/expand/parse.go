@@ -129,8 +129,8 @@ func (p *parser) object(i int, parent int32, depth, prefixBytes int) int {
 		f := &p.tape[at]
 		f.parent = parent // set in place: copying a literal just written stalls the processor
 		n := *predicted
-		if n != nil && hasPrefix(data[i:], n.quoted) {
-			i += len(n.quoted)
+		if n != nil && (n.quoted.shortAt(data, i) || hasPrefix(data[i:], n.quoted.text)) {
+			i += len(n.quoted.text)
 		} else if n, i = p.unexpectedKey(i, owner, at); i < 0 {
 			return i
 		} else if n != nil {

@@ -136,16 +136,16 @@ func TestASettledMessageKeepsItsVerdicts(t *testing.T) {
 	})
 }
 
-func TestSomeColumnsReadAsAllDo(t *testing.T) {
-	forSeeds(t, 200, func(t *testing.T, g generator, messages []string) {
-		schema := infer(column.Schema{}, messages...)
-		some := slices.DeleteFunc(fromMessage(schema), func(column.Column) bool { return g.IntN(3) > 0 })
-		slices.Reverse(some)
-		all := rowsOf(t, schema, messages...)
-		for i, r := range project(t, schema, some, messages) {
-			for _, c := range some {
-				check.Equal(t, c.Name+" of "+messages[i], r[c.Name], all[i][c.Name])
-			}
+func TestSomeColumnsReadAsAllDo(t *testing.T) { forSeeds(t, 200, compareSomeColumnsWithAll) }
+
+func compareSomeColumnsWithAll(t *testing.T, g generator, messages []string) {
+	schema := infer(column.Schema{}, messages...)
+	some := slices.DeleteFunc(fromMessage(schema), func(column.Column) bool { return g.IntN(3) > 0 })
+	slices.Reverse(some)
+	all := rowsOf(t, schema, messages...)
+	for i, r := range project(t, schema, some, messages) {
+		for _, c := range some {
+			check.Equal(t, c.Name+" of "+messages[i], r[c.Name], all[i][c.Name])
 		}
-	})
+	}
 }
