@@ -1,7 +1,10 @@
 package parquetfile
 
 import (
+	"encoding/binary"
 	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,7 +13,11 @@ import (
 
 const firstSlots = 64
 
-var hashSeed = maphash.MakeSeed()
+// These are random, so that no producer can choose values that collide.
+var (
+	hashSeed   = maphash.MakeSeed()
+	hashFactor = rand.Uint64() | 1
+)
 
 // codebook numbers distinct values in the order in which they come. It keeps
 // them as Arrow does, and finds one sooner than a map would.
@@ -31,17 +38,44 @@ func newCodebook() codebook {
 
 func (c *codebook) bytes() int { return len(c.data) + 4*len(c.offsets) }
 
-func (c *codebook) codeOf(value []byte) int32 {
-	hash := uint32(maphash.Bytes(hashSeed, value))
-	for at := hash; ; at++ {
-		switch s := c.slots[at&uint32(len(c.slots)-1)]; {
-		case s.end == 0:
-			return c.learn(value, hash)
-		case s.hash == hash && string(c.data[c.offsets[s.end-1]:c.offsets[s.end]]) == string(value):
-			return s.end - 1
+// encodeStrings sets a code for each of the present values.
+func (c *codebook) encodeStrings(codes, present, offsets []int32, data []byte) {
+	var last []byte
+	for i, at := range present {
+		value := data[offsets[at]:offsets[at+1]]
+		if i > 0 && string(value) == string(last) {
+			codes[i] = codes[i-1]
+			continue
+		}
+		last = value
+		hash := uint32(maphash.Bytes(hashSeed, value))
+		s := c.slotAt(hash)
+		for next := hash + 1; s.end != 0 && (s.hash != hash || string(c.data[c.offsets[s.end-1]:c.offsets[s.end]]) != string(value)); next++ {
+			s = c.slotAt(next)
+		}
+		if codes[i] = s.end - 1; s.end == 0 {
+			codes[i] = c.learn(value, hash)
 		}
 	}
 }
+
+// encodeNumbers is encodeStrings for values of eight bytes.
+func (c *codebook) encodeNumbers(codes, present []int32, numbers []uint64) {
+	for i, at := range present {
+		number := numbers[at]
+		high, low := bits.Mul64(number, hashFactor)
+		hash := uint32((high ^ low) * hashFactor >> 32)
+		s := c.slotAt(hash)
+		for next := hash + 1; s.end != 0 && binary.NativeEndian.Uint64(c.data[8*(s.end-1):]) != number; next++ {
+			s = c.slotAt(next)
+		}
+		if codes[i] = s.end - 1; s.end == 0 {
+			codes[i] = c.learn(arrow.GetBytes(numbers[at:at+1]), hash)
+		}
+	}
+}
+
+func (c *codebook) slotAt(at uint32) *codeSlot { return &c.slots[at&uint32(len(c.slots)-1)] }
 
 func (c *codebook) learn(value []byte, hash uint32) (code int32) {
 	c.data = append(c.data, value...)
@@ -60,11 +94,11 @@ func (c *codebook) learn(value []byte, hash uint32) (code int32) {
 }
 
 func (c *codebook) place(s codeSlot) {
-	at, mask := s.hash, uint32(len(c.slots)-1)
-	for c.slots[at&mask].end != 0 {
+	at := s.hash
+	for c.slotAt(at).end != 0 {
 		at++
 	}
-	c.slots[at&mask] = s
+	*c.slotAt(at) = s
 }
 
 // take returns the values as an array of strings or of numbers, and starts afresh.

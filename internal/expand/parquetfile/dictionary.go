@@ -40,18 +40,12 @@ func (d *dictionary) add(s *shredder, values arrow.Array) (bytes int) {
 	}
 	start := len(d.codes)
 	d.codes = grown(d.codes, len(s.present))[:start+len(s.present)]
-	codes := d.codes[start:]
 	if !arrow.IsBinaryLike(d.of.ID()) {
-		numbers := arrow.GetBytes(arrow.GetValues[int64](values.Data(), 1))
-		for i, at := range s.present {
-			codes[i] = d.entries.codeOf(numbers[8*at:][:8])
-		}
+		d.entries.encodeNumbers(d.codes[start:], s.present, arrow.GetValues[uint64](values.Data(), 1))
 		return 0
 	}
 	offsets, data := stringsOf(values)
-	for i, at := range s.present {
-		codes[i] = d.entries.codeOf(data[offsets[at]:offsets[at+1]])
-	}
+	d.entries.encodeStrings(d.codes[start:], s.present, offsets, data)
 	return int(offsets[len(offsets)-1] - offsets[0])
 }
 
