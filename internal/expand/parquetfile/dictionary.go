@@ -3,6 +3,7 @@ package parquetfile
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -24,9 +25,14 @@ type dictionary struct {
 	definitions, repetitions []int16
 }
 
+// dictionaries holds empty ones, for the sake of their memory.
+var dictionaries = sync.Pool{New: func() any { return &dictionary{entries: newCodebook()} }}
+
 // newDictionary is for the types that repeatsOften looks at.
 func newDictionary(of arrow.DataType) *dictionary {
-	return &dictionary{of: of, entries: newCodebook()}
+	d := dictionaries.Get().(*dictionary)
+	d.of = of
+	return d
 }
 
 func (d *dictionary) hasRoom() bool { return d.entries.bytes() < maxEntryBytes }

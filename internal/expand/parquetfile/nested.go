@@ -1,6 +1,8 @@
 package parquetfile
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -18,23 +20,33 @@ const ended = -1
 
 // walker finds the levels of each leaf of a nested column, as Dremel does.
 type walker struct {
-	leaf func(values arrow.Array, slots []slot) error
+	leaf  func(values arrow.Array, slots []slot) error
+	stack []slot // those of each depth on the way to the leaf at hand
 }
 
-func rowSlots(rows int) []slot {
-	slots := make([]slot, rows)
+func (w *walker) walk(t column.Type, values arrow.Array, rows int) error {
+	w.stack = w.stack[:0]
+	slots := w.push(rows)
 	for i := range slots {
-		slots[i].index = int32(i)
+		slots[i] = slot{index: int32(i)}
 	}
-	return slots
+	return w.optional(t, values, slots, 0)
+}
+
+// push returns room for count slots. Those pushed before stay where they are, even if the stack moves.
+func (w *walker) push(count int) []slot {
+	start := len(w.stack)
+	w.stack = slices.Grow(w.stack, count)[:start+count]
+	return w.stack[start:]
 }
 
 // optional visits values that may be NULL, as all are if values is nil. lists counts those around them.
-func (w walker) optional(t column.Type, values arrow.Array, outer []slot, lists int16) error {
+func (w *walker) optional(t column.Type, values arrow.Array, outer []slot, lists int16) error {
 	if values != nil && values.NullN() == values.Len() {
 		values = nil
 	}
-	slots, sparse := make([]slot, len(outer)), values != nil && values.NullN() > 0
+	defer func(height int) { w.stack = w.stack[:height] }(len(w.stack))
+	slots, sparse := w.push(len(outer)), values != nil && values.NullN() > 0
 	for i, s := range outer {
 		if s.index == ended || values == nil || sparse && values.IsNull(int(s.index)) {
 			s.index = ended
@@ -56,7 +68,7 @@ func (w walker) optional(t column.Type, values arrow.Array, outer []slot, lists 
 	}
 	var elements arrow.Array
 	if list, ok := values.(array.ListLike); ok {
-		elements, slots = list.ListValues(), spread(list, slots, lists+1)
+		elements, slots = list.ListValues(), w.spread(list, slots, lists+1)
 	}
 	if t.Kind == column.Map {
 		if err := w.leaf(field(elements, 0), slots); err != nil {
@@ -75,8 +87,8 @@ func field(values arrow.Array, i int) arrow.Array {
 }
 
 // spread gives each element of the lists a slot.
-func spread(list array.ListLike, outer []slot, repetition int16) []slot {
-	slots := make([]slot, 0, len(outer)+list.ListValues().Len())
+func (w *walker) spread(list array.ListLike, outer []slot, repetition int16) []slot {
+	slots := w.push(len(outer) + list.ListValues().Len())[:0]
 	for _, s := range outer {
 		var start, end int64
 		if s.index != ended {

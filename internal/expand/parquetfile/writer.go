@@ -49,6 +49,7 @@ type Writer struct {
 	group                 file.BufferedRowGroupWriter
 	groupRows, groupBytes int
 	shredder              shredder
+	walker                walker
 }
 
 // NewWriter returns a writer of the given columns.
@@ -109,13 +110,13 @@ func (w *Writer) shred(arrays []arrow.Array, rows int, visit func(l *leaf, value
 		next++
 		return visit(&w.leaves[next-1], values)
 	}
-	nested := walker{func(values arrow.Array, slots []slot) error {
+	w.walker.leaf = func(values arrow.Array, slots []slot) error {
 		w.shredder.levelSlots(slots)
 		return visitNext(values)
-	}}
+	}
 	for i, values := range arrays {
 		if t := w.columns[i].Type; t.Nested() {
-			err = nested.optional(t, values, rowSlots(rows), 0)
+			err = w.walker.walk(t, values, rows)
 		} else {
 			w.shredder.levelRows(values, rows)
 			err = visitNext(values)
@@ -226,7 +227,12 @@ func (w *Writer) Close() error {
 	}
 	if err == nil && w.memory != nil {
 		recyclers.Put(w.memory)
-		w.memory = nil
+		for _, l := range w.leaves {
+			if l.dictionary != nil && !l.encoding { // or else a failure has left rows in it
+				dictionaries.Put(l.dictionary)
+			}
+		}
+		w.memory, w.leaves = nil, nil
 	}
 	return cmp.Or(w.out.err, err)
 }
