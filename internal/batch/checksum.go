@@ -5,8 +5,8 @@ import (
 	"hash/crc32"
 )
 
-// sumStepBytes fits in a core's nearest cache, and is a whole number of the 4,032-byte rounds in which hash/crc32 is quickest.
-const sumStepBytes = 4 * 4032
+// sumStepBytes fits in a core's nearest cache.
+const sumStepBytes = 16 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 

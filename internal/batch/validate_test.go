@@ -187,3 +187,19 @@ func FuzzValidate(f *testing.F) {
 		check.Same(t, "records once built again", check.Must(read(Build(Anonymous, records...))), records)
 	})
 }
+
+// A producer sends a damaged batch again, and gives up on an invalid one.
+func TestDamageAnywhereIsCalledDamage(t *testing.T) {
+	records := make([]Record, 400)
+	for i := range records {
+		records[i].Value = make([]byte, i)
+	}
+	data := Build(Anonymous, records...)
+	for at := atAttributes; at < len(data); at += 1 + at/300 {
+		data[at] ^= 0x81
+		_, err := Validate(data, AnyBatch)
+		check.Is(t, err, ErrCorrupt)
+		data[at] ^= 0x81
+	}
+	check.Must(Validate(data, AnyBatch))
+}
