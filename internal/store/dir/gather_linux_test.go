@@ -66,3 +66,15 @@ func TestGatherLeavesWhatItCannotDo(t *testing.T) {
 	s.AsShared().Gather(reads)
 	check.Equal(t, "done on a shared mount", reads[0].Done, false)
 }
+
+func TestGatherLeavesAllWhenTheKernelRefuses(t *testing.T) {
+	s := check.Must(dir.Open(t.TempDir()))
+	put(t, s, "a", block)
+	gathered := func() bool {
+		reads := []store.Read{{Name: "a", Into: storetest.Noise(t, block)}}
+		s.Gather(reads)
+		return reads[0].Done
+	}
+	dir.WithoutAsyncIO(func() { check.Equal(t, "done, of two refused", [2]bool{gathered(), gathered()}, [2]bool{}) })
+	check.Equal(t, "done afterwards", gathered(), true)
+}
