@@ -30,8 +30,9 @@ type Config struct {
 	Keyed        bool // spread messages over all partitions, instead of filling one batch at a time
 	Idempotent   bool
 	Producers    int
-	Consumers    int // 0: nothing is read back
-	Copies       int // how many times everything is read, each by its own consumers
+	Consumers    int  // 0: nothing is read back
+	Copies       int  // how many times everything is read, each by its own consumers
+	Groups       bool // each copy is read by a consumer group of one member, which commits its offsets
 
 	// Prebuilt sends one batch again and again, and checks only checksums and offsets. These two need it.
 	Prebuilt      bool
@@ -86,6 +87,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("there must be 0 to %d consumers", maxClients)
 	case c.Copies < 1 || c.Copies*c.Consumers > maxClients:
 		return fmt.Errorf("there must be at least one copy, and at most %d consumers in all", maxClients)
+	case c.Groups && (c.Prebuilt || c.Consumers != 1):
+		return errors.New("groups need exactly one consumer each, and cannot read prebuilt batches")
 	case c.MessageBytes < int64(minMessageBytes):
 		return fmt.Errorf("a message needs at least %d bytes, to hold what is verified", minMessageBytes)
 	case c.BatchBytes > maxBatchBytes:

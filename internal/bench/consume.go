@@ -19,21 +19,29 @@ func (r *run) reads(consumer int, partition int32) bool {
 	return int(partition)%sharers == consumer%sharers
 }
 
-// consume reads and checks one consumer's share of the partitions until ctx ends.
-func (r *run) consume(ctx context.Context, consumer int) error {
+// share returns the options that give a consumer its partitions, from their starts.
+func (r *run) share(consumer int) []kgo.Opt {
+	if r.Groups {
+		return []kgo.Opt{kgo.ConsumerGroup(r.group(consumer)), kgo.ConsumeTopics(r.topic), kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart())}
+	}
 	partitions := map[int32]kgo.Offset{}
 	for p := range r.Partitions {
 		if r.reads(consumer, p) {
 			partitions[p] = kgo.NewOffset().At(0)
 		}
 	}
-	client, err := r.newClient(
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.topic: partitions}),
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+	return []kgo.Opt{kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.topic: partitions}), kgo.ConsumeResetOffset(kgo.NoResetOffset())}
+}
+
+func (r *run) group(consumer int) string { return fmt.Sprintf("%s-%d", r.topic, consumer) }
+
+// consume reads and checks one consumer's share of the partitions until ctx ends.
+func (r *run) consume(ctx context.Context, consumer int) error {
+	client, err := r.newClient(append(r.share(consumer),
 		kgo.FetchMaxBytes(fetchBytes),
 		kgo.FetchMaxPartitionBytes(fetchPartitionBytes),
 		kgo.FetchMaxWait(500*time.Millisecond),
-	)
+	)...)
 	if err != nil {
 		return err
 	}

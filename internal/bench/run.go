@@ -70,7 +70,7 @@ func Run(ctx context.Context, cfg Config) (result Result, err error) {
 	if err := r.createTopic(ctx, admin); err != nil {
 		return Result{}, err
 	}
-	defer func() { err = errors.Join(err, r.deleteTopic(ctx, admin)) }()
+	defer func() { err = errors.Join(err, r.deleteGroups(ctx, admin), r.deleteTopic(ctx, admin)) }()
 	if err := r.awaitLeaders(ctx, admin); err != nil {
 		return Result{}, err
 	}

@@ -37,7 +37,8 @@ so the cluster needs room for that much, and latencies are mostly queueing.`,
 	flags.Int16Var(&cfg.ReplicationFactor, "replicas", cfg.ReplicationFactor, "the topic's replication `FACTOR`; -1 leaves it to the cluster")
 	flags.IntVar(&cfg.Producers, "producers", cfg.Producers, "producing clients")
 	flags.IntVar(&cfg.Consumers, "consumers", cfg.Consumers, "consuming clients, which share the partitions; 0 reads nothing back")
-	flags.IntVar(&cfg.Copies, "copies", cfg.Copies, "how many times everything is read, as by that many groups")
+	flags.IntVar(&cfg.Copies, "copies", cfg.Copies, "how many times everything is read")
+	flags.BoolVar(&cfg.Groups, "groups", cfg.Groups, "read each copy in a consumer group of one member")
 	flags.BoolVar(&cfg.Prebuilt, "prebuilt", cfg.Prebuilt, "send one ready-made batch over bare connections, which takes far less CPU than a client does; reads are not timed")
 	flags.BoolVar(&cfg.Keyed, "keyed", cfg.Keyed, "spread messages over the partitions by key, instead of filling one batch at a time")
 	flags.BoolVar(&cfg.Idempotent, "idempotent", cfg.Idempotent, "use idempotent producers")
@@ -46,6 +47,9 @@ so the cluster needs room for that much, and latencies are mostly queueing.`,
 	format := formatFlag(cmd)
 	a.loginFlags.add(flags, "", "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if cfg.Groups && !flags.Changed("consumers") {
+			cfg.Consumers = 1
+		}
 		if cfg.Login, err = a.readLogin(a.loginFlags); err != nil {
 			return err
 		}
@@ -88,16 +92,24 @@ func (a *app) printBench(result bench.Result) error {
 	figure := func(name string, decimals int, value func(row) float64) field[row] {
 		return right(name, func(r row) string { return fmt.Sprintf("%.*f", decimals, value(r)) })
 	}
+	latency := func(name string, value func(bench.Latency) float64) field[row] {
+		return right(name, func(r row) string {
+			if r.Latency == (bench.Latency{}) {
+				return "-" // it was not timed
+			}
+			return fmt.Sprintf("%.2f", value(r.Latency))
+		})
+	}
 	err := printList(a.stdout, formatTable, rows,
 		left("", func(r row) string { return r.name }),
 		right("messages", func(r row) int64 { return r.Messages }),
 		figure("a second", 0, func(r row) float64 { return r.MessagesPerSecond }),
 		figure("MB/s", 1, func(r row) float64 { return r.MBPerSecond }),
-		figure("p50 ms", 2, func(r row) float64 { return r.Latency.P50 }),
-		figure("p90 ms", 2, func(r row) float64 { return r.Latency.P90 }),
-		figure("p99 ms", 2, func(r row) float64 { return r.Latency.P99 }),
-		figure("p99.9 ms", 2, func(r row) float64 { return r.Latency.P999 }),
-		figure("max ms", 2, func(r row) float64 { return r.Latency.Max }),
+		latency("p50 ms", func(l bench.Latency) float64 { return l.P50 }),
+		latency("p90 ms", func(l bench.Latency) float64 { return l.P90 }),
+		latency("p99 ms", func(l bench.Latency) float64 { return l.P99 }),
+		latency("p99.9 ms", func(l bench.Latency) float64 { return l.P999 }),
+		latency("max ms", func(l bench.Latency) float64 { return l.Max }),
 	)
 	if err == nil && result.Verified {
 		a.sayf("Every acknowledged message was read once, intact and in order.")

@@ -139,7 +139,11 @@ type outcome struct {
 func run(b *testing.B, c bench.Config, brokers ...process) (o outcome) {
 	c.Brokers = []string{brokers[0].addr}
 	o.cpuSeconds = make([]float64, len(brokers))
+	also := c.Measuring
 	c.Measuring = func(begins bool) {
+		if also != nil {
+			also(begins)
+		}
 		for i, p := range brokers {
 			if begins {
 				o.cpuSeconds[i] = -p.cpuSeconds()

@@ -3,6 +3,7 @@ package bench
 import (
 	"flag"
 	"testing"
+	"time"
 
 	"github.com/penstock-io/penstock/internal/bench"
 )
@@ -15,6 +16,23 @@ var (
 func syncingEach(c *bench.Config) { c.TopicConfigs = map[string]*string{"flush.messages": new("1")} }
 
 func oneProducer(c *bench.Config) { c.Producers, c.Consumers = 1, 1 }
+
+func eightCopies(c *bench.Config) { c.Copies = 8 }
+
+// inGroups uses whole clients, at a rate that eight of them can follow.
+func inGroups(c *bench.Config) { c.Prebuilt, c.Groups, c.Rate = false, true, 40_000 }
+
+// readBack measures only the reading of 1.5 GB that have just been written, which is more than Penstock caches.
+func readBack(b *testing.B, p process) outcome {
+	var before, after float64
+	o := run(b, workload(func(c *bench.Config) {
+		c.MaxBytes, c.Duration = 1.5e9, time.Minute
+		c.BeforeReading = func() { before = p.cpuSeconds() }
+		c.Measuring = func(bool) { after = p.cpuSeconds() }
+	}), p)
+	o.cpuPerGB = (after - before) / (float64(o.Read.Bytes) / 1e9)
+	return o
+}
 
 // BenchmarkPeer gives the same work by turns to Penstock and to another broker.
 func BenchmarkPeer(b *testing.B) {
@@ -58,12 +76,26 @@ func BenchmarkPeer(b *testing.B) {
 		})
 	}
 
-	b.Run("groups", func(b *testing.B) {
+	for _, readers := range []struct {
+		name string
+		are  func(*bench.Config)
+	}{{"readers", func(*bench.Config) {}}, {"groups", inGroups}} {
+		b.Run(readers.name, func(b *testing.B) {
+			run(b, workload(oneProducer, readers.are, eightCopies), peer)
+			inRounds(b, func(f figures) {
+				for _, each := range brokers {
+					one, eight := run(b, workload(oneProducer, readers.are), each.process), run(b, workload(oneProducer, readers.are, eightCopies), each.process)
+					f.addRun(each.name, eight)
+					f.add(each.name+"-added-cpu-s/GB", (eight.cpuPerGB-one.cpuPerGB)/7)
+				}
+			})
+		})
+	}
+
+	b.Run("read", func(b *testing.B) {
 		inRounds(b, func(f figures) {
 			for _, each := range brokers {
-				one, eight := run(b, workload(oneProducer), each.process), run(b, workload(oneProducer, func(c *bench.Config) { c.Copies = 8 }), each.process)
-				f.addRun(each.name, eight)
-				f.add(each.name+"-added-cpu-s/GB", (eight.cpuPerGB-one.cpuPerGB)/7)
+				f.addRun(each.name, readBack(b, each.process))
 			}
 		})
 	})
