@@ -156,8 +156,8 @@ func (c *cache) hold(ctx context.Context, files []File) (map[ID]*entry, error) {
 	case len(files) == 0:
 		return nil, nil
 	case total > c.limitBytes:
-		return nil, fmt.Errorf("%w: %d files of %.1f MiB in all are needed at once, and it holds %.1f MiB; raise the server's --cache",
-			ErrCacheTooSmall, len(sizes), float64(total)/(1<<20), float64(c.limitBytes)/(1<<20))
+		return nil, fmt.Errorf("%w: %d bytes of files are needed at once, and it holds %d; raise the server's --cache",
+			ErrCacheTooSmall, total, c.limitBytes)
 	}
 	select {
 	case c.admitting <- struct{}{}:
