@@ -188,12 +188,16 @@ func TestPsql(t *testing.T) {
 	u := start(t)
 	u.SQL("CREATE VIEW dear AS SELECT 1.5 AS price, [id] AS ids FROM sales")
 	for command, wants := range map[string][]string{
-		`\dt`:             {"tables|sales|table|"},
-		`\dt topics.*`:    {"topics|sales|table|"},
-		`\dt+ sa*`:        {"tables|sales|table|"},
-		`\dv`:             {"tables|dear|view|"},
-		`\d`:              {"dear", "sales"},
-		`\dn`:             {"tables|", "topics|"},
+		`\dt`:          {"tables|sales|table|"},
+		`\dt topics.*`: {"topics|sales|table|"},
+		`\dt+ sa*`:     {"tables|sales|table|"},
+		`\dv`:          {"tables|dear|view|"},
+		`\d`:           {"dear", "sales"},
+		`\dn`:          {"tables|", "topics|"},
+		`\du`:          {"ANONYMOUS|"},
+		`\dp`:          {"tables|sales|table|"},
+		`\df`:          nil,
+		"SELECT typname FROM pg_type WHERE typinput = 'pg_catalog.array_in'::regproc": {"_uuid"},
 		`\l`:              {"penstock|"},
 		`\d sales`:        {"_timestamp|timestamp with time zone|", "total|double precision|", "_extra|json|"},
 		`\d+ dear`:        {"price|numeric(2,1)|", "ids|bigint[]|"},

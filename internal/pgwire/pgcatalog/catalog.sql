@@ -30,6 +30,9 @@ CREATE MACRO pg__has_database_privilege(a, b) AS true, (a, b, c) AS true;
 CREATE MACRO pg__pg_get_expr(a, b) AS NULL::VARCHAR, (a, b, c) AS NULL::VARCHAR;
 CREATE MACRO pg__pg_get_constraintdef(a) AS NULL::VARCHAR, (a, b) AS NULL::VARCHAR;
 CREATE MACRO pg__pg_get_indexdef(a) AS NULL::VARCHAR, (a, b, c) AS NULL::VARCHAR;
+CREATE MACRO pg__pg_get_function_result(id) AS NULL::VARCHAR;
+CREATE MACRO pg__pg_get_function_arguments(id) AS NULL::VARCHAR;
+CREATE MACRO information_schema___pg_expandarray(items) AS NULL::STRUCT(x INTEGER, n INTEGER); -- only of indexes, and there are none
 CREATE MACRO pg__obj_description(a) AS NULL::VARCHAR, (a, b) AS NULL::VARCHAR;
 CREATE MACRO pg__col_description(a, b) AS NULL::VARCHAR;
 CREATE MACRO pg__shobj_description(a, b) AS NULL::VARCHAR;
@@ -37,6 +40,7 @@ CREATE MACRO pg__pg_table_size(id) AS NULL::BIGINT;
 CREATE MACRO pg__pg_total_relation_size(id) AS NULL::BIGINT;
 CREATE MACRO pg__pg_size_pretty(bytes) AS format_bytes(bytes);
 CREATE MACRO pg__array_to_string(items, separator) AS list_aggregate(items, 'string_agg', separator);
+CREATE MACRO pg__array_upper(items, dimension) AS nullif(len(items), 0);
 CREATE MACRO pg__quote_ident(word) AS if(regexp_full_match(word, '[a-z_][a-z0-9_]*'), word, '"' || replace(word, '"', '""') || '"');
 CREATE MACRO pg__pg_table_is_visible(id) AS id IN (SELECT r_.oid FROM all_relations r_ WHERE r_.space = 'tables');
 CREATE MACRO pg__pg_get_viewdef(id) AS (SELECT r_.body FROM all_relations r_ WHERE r_.oid = id),
@@ -64,7 +68,7 @@ CREATE VIEW pg_tables AS SELECT space AS schemaname, name AS tablename, 'penstoc
 CREATE VIEW pg_views AS SELECT space AS schemaname, name AS viewname, 'penstock' AS viewowner, body AS definition FROM all_relations WHERE body <> '';
 CREATE VIEW pg_attribute AS SELECT relation::INTEGER AS attrelid, name AS attname, type::INTEGER AS atttypid, place AS attnum, modifier AS atttypmod,
 	-1 AS attlen, 0 AS attndims, false AS attnotnull, false AS atthasdef, false AS attisdropped, '' AS attidentity, '' AS attgenerated,
-	0 AS attcollation, 'p' AS attstorage, '' AS attcompression, -1 AS attstattarget FROM all_columns;
+	0 AS attcollation, 'p' AS attstorage, '' AS attcompression, -1 AS attstattarget, NULL::VARCHAR[] AS attacl FROM all_columns;
 
 -- Drivers know a type by the name of the function that reads its binary form.
 CREATE VIEW pg_type AS SELECT *, typreceive AS typsend, if(typelem > 0, 'array_in', typname || 'in') AS typinput FROM (
@@ -75,6 +79,10 @@ CREATE VIEW pg_type AS SELECT *, typreceive AS typsend, if(typelem > 0, 'array_i
 			WHEN name IN ('bool', 'bytea', 'int2', 'int4', 'int8', 'float4', 'float8', 'text') THEN name || 'recv'
 			ELSE name || '_recv' END AS typreceive
 	FROM all_types);
+
+-- These are reserved here, and not by the SQL standard.
+CREATE VIEW pg_extra_keywords AS SELECT unnest(['analyse', 'analyze', 'anti', 'asof', 'do', 'ilike', 'isnull', 'limit', 'notnull', 'offset', 'pivot',
+	'positional', 'qualify', 'returning', 'semi', 'show', 'summarize', 'unpivot', 'variadic', 'verbose']) AS word;
 
 CREATE VIEW information_schema__schemata AS SELECT 'penstock' AS catalog_name, unnest(['tables', 'topics']) AS schema_name, 'penstock' AS schema_owner;
 CREATE VIEW information_schema__tables AS SELECT 'penstock' AS table_catalog, space AS table_schema, name AS table_name,
@@ -90,15 +98,19 @@ CREATE VIEW information_schema__columns AS SELECT 'penstock' AS table_catalog, r
 -- There are none of what these list.
 CREATE VIEW pg_am AS SELECT 0 AS oid, '' AS amname, '' AS amtype LIMIT 0;
 CREATE VIEW pg_attrdef AS SELECT 0 AS oid, 0 AS adrelid, 0 AS adnum, '' AS adbin LIMIT 0;
+CREATE VIEW pg_auth_members AS SELECT 0 AS roleid, 0 AS member LIMIT 0;
 CREATE VIEW pg_collation AS SELECT 0 AS oid, '' AS collname, 0 AS collnamespace LIMIT 0;
 CREATE VIEW pg_constraint AS SELECT 0 AS oid, '' AS conname, 0 AS connamespace, '' AS contype, 0 AS conrelid, 0 AS contypid, 0 AS conindid,
-	0 AS confrelid, 0 AS conparentid, [0] AS conkey, [0] AS confkey, false AS condeferrable, false AS condeferred LIMIT 0;
+	0 AS confrelid, 0 AS conparentid, [0] AS conkey, [0] AS confkey, '' AS confupdtype, '' AS confdeltype,
+	false AS condeferrable, false AS condeferred LIMIT 0;
 CREATE VIEW pg_description AS SELECT 0 AS objoid, 0 AS classoid, 0 AS objsubid, '' AS description LIMIT 0;
 CREATE VIEW pg_enum AS SELECT 0 AS oid, 0 AS enumtypid, 0 AS enumsortorder, '' AS enumlabel LIMIT 0;
 CREATE VIEW pg_extension AS SELECT 0 AS oid, '' AS extname, '' AS extversion, 0 AS extnamespace LIMIT 0;
-CREATE VIEW pg_index AS SELECT 0 AS indexrelid, 0 AS indrelid, false AS indisunique, false AS indisprimary, false AS indisvalid, [0] AS indkey LIMIT 0;
+CREATE VIEW pg_index AS SELECT 0 AS indexrelid, 0 AS indrelid, false AS indisunique, false AS indisprimary, false AS indisvalid,
+	false AS indisclustered, [0] AS indkey, [0] AS indoption, '' AS indpred LIMIT 0;
 CREATE VIEW pg_inherits AS SELECT 0 AS inhrelid, 0 AS inhparent, 0 AS inhseqno, false AS inhdetachpending LIMIT 0;
 CREATE VIEW pg_matviews AS SELECT '' AS schemaname, '' AS matviewname LIMIT 0;
+CREATE VIEW pg_policy AS SELECT 0 AS polrelid, '' AS polname, '' AS polcmd, true AS polpermissive, [0] AS polroles, '' AS polqual, '' AS polwithcheck LIMIT 0;
 CREATE VIEW pg_proc AS SELECT 0 AS oid, '' AS proname, 0 AS pronamespace, '' AS prokind, 0 AS prorettype LIMIT 0;
 CREATE VIEW pg_range AS SELECT 0 AS rngtypid, 0 AS rngsubtype LIMIT 0;
 CREATE VIEW pg_tablespace AS SELECT 0 AS oid, '' AS spcname LIMIT 0;

@@ -30,9 +30,12 @@ var rewrites = []struct {
 	{regexp.MustCompile(`(!?~) ('\d+'|\$\d+)`), "$1 ('(?s).*(?:' || $2 || ').*')"},
 	{regexp.MustCompile(`(!?~)\* ('\d+'|\$\d+)`), "$1 ('(?is).*(?:' || $2 || ').*')"},
 	{regexp.MustCompile(`(?i)('\d+'|\$\d+) :: (regclass|regtype)\b`), "to_$2 ( $1 )"},
+	{regexp.MustCompile(`(?i)('\d+') :: regproc\b`), "replace ( $1 , 'pg_catalog.' , '' )"},
 	{regexp.MustCompile(`(?i):: (regclass|regtype|regproc|regnamespace|regrole)\b`), ""},
 	{regexp.MustCompile(`(?i):: (name|"char")(\s|$)`), ":: text "},
 	{regexp.MustCompile(`(?i)\b(current_user|session_user|current_schema|current_catalog)\b( \( \))?`), "$1 ( )"},
+	// JDBC's driver lists the standard's keywords, to ask for the others.
+	{regexp.MustCompile(`(?i)\bpg_get_keywords \( \) where word <> ALL \([^)]*\)`), "pg_extra_keywords"},
 	// These name functions, and PostgreSQL compares them with their oids.
 	{regexp.MustCompile(`(?i)\b(typreceive|typsend) (!=|<>) 0`), "$1 <> ''"},
 }
