@@ -10,6 +10,7 @@
 package pebble
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -59,7 +60,7 @@ func Open(dir string, opts Options) (*Catalog, error) {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
 	db, err := pebble.Open(dir, &pebble.Options{
-		FS:                          opts.FS,
+		FS:                          orderedMarkers{cmp.Or(opts.FS, vfs.Default)},
 		Logger:                      logger{opts.Logger},
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		MemTableSize:                memTableBytes,
