@@ -19,10 +19,18 @@ func (r *run) reads(consumer int, partition int32) bool {
 	return int(partition)%sharers == consumer%sharers
 }
 
-// share returns the options that give a consumer its partitions, from their starts.
-func (r *run) share(consumer int) []kgo.Opt {
+func (r *run) newConsumer(opts ...kgo.Opt) (*kgo.Client, error) {
+	return r.newClient(append(opts,
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchMaxPartitionBytes(fetchPartitionBytes),
+		kgo.FetchMaxWait(500*time.Millisecond),
+	)...)
+}
+
+// consume reads and checks one consumer's share of the partitions until ctx ends.
+func (r *run) consume(ctx context.Context, consumer int) error {
 	if r.Groups {
-		return []kgo.Opt{kgo.ConsumerGroup(r.group(consumer)), kgo.ConsumeTopics(r.topic), kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart())}
+		return r.poll(ctx, consumer, r.members[consumer])
 	}
 	partitions := map[int32]kgo.Offset{}
 	for p := range r.Partitions {
@@ -30,23 +38,18 @@ func (r *run) share(consumer int) []kgo.Opt {
 			partitions[p] = kgo.NewOffset().At(0)
 		}
 	}
-	return []kgo.Opt{kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.topic: partitions}), kgo.ConsumeResetOffset(kgo.NoResetOffset())}
-}
-
-func (r *run) group(consumer int) string { return fmt.Sprintf("%s-%d", r.topic, consumer) }
-
-// consume reads and checks one consumer's share of the partitions until ctx ends.
-func (r *run) consume(ctx context.Context, consumer int) error {
-	client, err := r.newClient(append(r.share(consumer),
-		kgo.FetchMaxBytes(fetchBytes),
-		kgo.FetchMaxPartitionBytes(fetchPartitionBytes),
-		kgo.FetchMaxWait(500*time.Millisecond),
-	)...)
+	client, err := r.newConsumer(
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.topic: partitions}),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+	)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
+	return r.poll(ctx, consumer, client)
+}
 
+func (r *run) poll(ctx context.Context, consumer int, client *kgo.Client) error {
 	v := verifier{messages: r.messages, next: map[stream]int64{}}
 	for {
 		fetches := client.PollFetches(ctx)

@@ -41,6 +41,7 @@ type run struct {
 	topic         string
 	messages      messages
 	prebuilt      *prebuilt
+	members       []*kgo.Client // of the groups
 	began         time.Time
 	readFrom      time.Duration // since it began
 	written, read tallies
@@ -76,6 +77,11 @@ func Run(ctx context.Context, cfg Config) (result Result, err error) {
 	}
 	if cfg.Prebuilt {
 		if r.prebuilt, err = r.prebuild(ctx, client); err != nil {
+			return Result{}, err
+		}
+	}
+	if cfg.Groups {
+		if err := r.joinGroups(ctx); err != nil {
 			return Result{}, err
 		}
 	}

@@ -2,11 +2,9 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // createTopic outlasts ctx, so that an interrupted run knows whether it has a topic to delete.
@@ -44,20 +42,6 @@ func (r *run) deleteTopic(ctx context.Context, admin *kadm.Client) error {
 	defer cancel()
 	if _, err := admin.DeleteTopic(ctx, r.topic); err != nil {
 		return fmt.Errorf("topic %s is left behind, so delete it yourself: %w", r.topic, err)
-	}
-	return nil
-}
-
-func (r *run) deleteGroups(ctx context.Context, admin *kadm.Client) error {
-	if !r.Groups {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stallLimit)
-	defer cancel()
-	for consumer := range r.read {
-		if _, err := admin.DeleteGroup(ctx, r.group(consumer)); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-			return fmt.Errorf("groups named like %s are left behind, so delete them yourself: %w", r.group(consumer), err)
-		}
 	}
 	return nil
 }
