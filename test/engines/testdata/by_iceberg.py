@@ -1,7 +1,7 @@
 from pyiceberg.exceptions import ForbiddenError
 from pyiceberg.table import StaticTable
 
-from expected import SITES, compare, load_catalog, relations
+from expected import SITES, compare, holding, ids_by_file, load_catalog, relations
 
 for site in SITES:
     catalog = load_catalog(site)
@@ -15,11 +15,13 @@ for site in SITES:
     assert orders.scan().to_pandas()["id"].max() == site["newest"]
     assert [orders.schema().find_column_name(f.source_id) for f in orders.sort_order().fields] == ["id", "_partition", "_offset"]
     assert orders.inspect.entries().num_rows == len(orders.scan().plan_files())
-    files = len(orders.scan().plan_files())
-    for where, share in [("placed >= '2025-03-04T00:00:00+00:00'", 1 / 4), ("shop = 'shop 1'", 1 / 2), (f"id = {site['newest']}", 1 / 8)]:
+    files = ids_by_file(orders)
+    for where in ["placed >= '2025-03-04T00:00:00+00:00'", "shop = 'shop 1'", f"id = {site['newest']}"]:
         scan = orders.scan(row_filter=where)
-        assert 0 < len(scan.plan_files()) <= files * share, (where, len(scan.plan_files()), files)
-        assert compare(site, ("tables", "orders"), scan.to_arrow().to_pylist(), where) > 0
+        rows = scan.to_arrow().to_pylist()
+        assert compare(site, ("tables", "orders"), rows, where) > 0
+        planned = {task.file.file_path for task in scan.plan_files()}
+        assert planned == holding(files, rows) < files.keys(), (where, planned, files)
     for where in ["x = 0", "d = -1.5", "dt = '2025-03-01'", "b IS NULL", "ts < '1970-01-01T00:00:00'", "u64 > 1", "\"Odd name\" = ''", "\"Odd name\" = 'a/b c'"]:
         assert compare(site, ("tables", "kinds"), catalog.load_table("tables.kinds").scan(row_filter=where).to_arrow().to_pylist(), where) == 1
 

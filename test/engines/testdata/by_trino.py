@@ -4,7 +4,7 @@ import sys
 import time
 import urllib.request
 
-from expected import SITES, compare, post, relations
+from expected import SITES, compare, holding, ids_by_file, load_catalog, post, relations
 
 # Trino says that it has started some seconds before its scheduler learns that its one node has the catalogs.
 ANNOUNCED_BY = time.monotonic() + 60
@@ -33,11 +33,13 @@ for site in SITES:
     for relation in relations(site):
         compare(site, relation, run('SELECT * FROM {}.{}."{}"'.format(catalog, *relation))[0])
 
-    whole = run(f"SELECT * FROM {catalog}.tables.orders")[1]["totalSplits"]
+    orders = load_catalog(site).load_table("tables.orders")
+    files, snapshot = ids_by_file(orders), f"{catalog}.tables.orders FOR VERSION AS OF {orders.current_snapshot().snapshot_id}"
+    whole = run(f"SELECT * FROM {snapshot}")[1]["totalSplits"]  # one for each file, and some of Trino's own
     for where in ["placed >= TIMESTAMP '2025-03-04 00:00:00 UTC'", "shop = 'shop 1'", f"id = {site['newest']}"]:
-        rows, stats = run(f"SELECT * FROM {catalog}.tables.orders WHERE {where}")
-        assert stats["totalSplits"] < whole * 2 / 3, (where, stats["totalSplits"], whole)
+        rows, stats = run(f"SELECT * FROM {snapshot} WHERE {where}")
         assert compare(site, ("tables", "orders"), rows, where) > 0
+        assert whole - stats["totalSplits"] == len(files.keys() - holding(files, rows)) > 0, (where, stats["totalSplits"], whole, files)
     try:
         run(f"DROP TABLE {catalog}.tables.empty")
         raise AssertionError("a table was dropped")

@@ -92,3 +92,20 @@ def load_catalog(site):
     uri = site["http"] + "/iceberg"
     account = {"credential": f"{site['user']}:{site['password']}", "oauth2-server-uri": uri + "/v1/oauth/tokens"}
     return load_catalog("penstock", type="rest", uri=uri, **account, **(s3 or {}))
+
+
+def ids_by_file(table):
+    """Reads each file of an Iceberg table's snapshot. How many there are depends on how far merging has got."""
+    import pyarrow.parquet
+
+    files = {}
+    for task in table.scan().plan_files():
+        with table.io.new_input(task.file.file_path).open() as stored:
+            files[task.file.file_path] = set(pyarrow.parquet.read_table(stored, columns=["id"])["id"].to_pylist())
+    return files
+
+
+def holding(files, rows):
+    """Returns the files that have any of these rows, which are all that an engine should open to find them."""
+    ids = {row["id"] for row in rows}
+    return {path for path, held in files.items() if held & ids}
