@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/penstock-io/penstock/internal/duck"
+	"github.com/penstock-io/penstock/internal/pgwire/pgcatalog"
 	"github.com/penstock-io/penstock/internal/pgwire/pgtypes"
 	"github.com/penstock-io/penstock/internal/query"
 	"github.com/penstock-io/penstock/internal/query/dml"
@@ -175,8 +176,8 @@ func (c *session) sendRows(p *portal, limit int64) (more bool, err error) {
 func rowDescription(columns []duck.Column, formats []int16) *pgproto3.RowDescription {
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, column := range columns {
-		t := pgtypes.Of(column.Type)
-		fields[i] = pgproto3.FieldDescription{Name: []byte(column.Name), DataTypeOID: t.OID, DataTypeSize: -1, TypeModifier: t.Modifier, Format: formatOf(formats, i)}
+		name, t := pgcatalog.ColumnName(column.Name), pgtypes.Of(column.Type)
+		fields[i] = pgproto3.FieldDescription{Name: []byte(name), DataTypeOID: t.OID, DataTypeSize: -1, TypeModifier: t.Modifier, Format: formatOf(formats, i)}
 	}
 	return &pgproto3.RowDescription{Fields: fields}
 }

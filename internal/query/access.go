@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/penstock-io/penstock/internal/auth"
 	"github.com/penstock-io/penstock/internal/auth/acl"
+	"github.com/penstock-io/penstock/internal/duck"
 )
 
 // A statement's author is the identity in its context. What the author may not
@@ -52,4 +55,18 @@ func (p *plan) recordChange(table string, rows int64) {
 	if guard := p.engine.config.Guard; guard != nil {
 		guard.Changed(auth.IdentityOf(p.ctx), "changed a table's rows", "table", table, "rows", rows)
 	}
+}
+
+// authorFunctions are SQL's ways to ask who the author is, to which DuckDB gives its own name.
+var authorFunctions = []string{"current_role", "current_user", "session_user", "user"}
+
+// authorMacros defines those of them that the statement may call.
+func (p *plan) authorMacros() (definitions []string) {
+	author := duck.QuoteText(auth.IdentityOf(p.ctx).Principal.Name())
+	for _, name := range authorFunctions {
+		if slices.ContainsFunc(p.texts, func(sql string) bool { return strings.Contains(sql, name) }) {
+			definitions = append(definitions, "CREATE MACRO "+duck.QuoteName(name)+"() AS "+author)
+		}
+	}
+	return definitions
 }

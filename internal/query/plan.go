@@ -27,7 +27,8 @@ type plan struct {
 	inputs   map[relation]*input
 	changing relation // the table that the statement changes, if any
 	changed  int64
-	lists    bool // whether the statement asks which tables there are
+	lists    bool     // whether the statement asks which tables there are
+	texts    []string // of the statement and its views
 
 	expanding []string    // the views whose queries are being checked, outermost first
 	saved     []duck.View // those that have been, each after any that it names
@@ -133,6 +134,7 @@ func (p *plan) check(sql string) (_ *statement, lists bool, _ error) {
 	if err != nil {
 		return nil, false, err
 	}
+	p.texts = append(p.texts, fold(sql))
 	return stmt, used.lists, p.bind(stmt, used.references)
 }
 
@@ -183,7 +185,7 @@ func (p *plan) confine() (err error) {
 	if err != nil {
 		return err
 	}
-	return p.session.Confine(tablesSchema, slices.Concat(p.views, p.saved))
+	return p.session.Confine(tablesSchema, slices.Concat(p.views, p.saved), p.authorMacros()...)
 }
 
 // capture returns a view of each table and topic among the inputs, all as of one moment.

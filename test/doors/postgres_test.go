@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -216,6 +217,8 @@ func TestPsql(t *testing.T) {
 		check.Has(t, string(out), wants...)
 	}
 	conn := connect(u)
+	named := check.Must(pgx.CollectOneRow(check.Must(conn.Query(t.Context(), "SELECT version(), current_user, current_schema() AS here")), pgx.RowToMap))
+	check.Same(t, "the columns' names", slices.Sorted(maps.Keys(named)), []string{"current_user", "here", "version"})
 	for sql, code := range map[string]string{
 		"SELECT * FROM pg_class, sales": "42P01", "SELECT * FROM pg_class, read_csv('/etc/passwd')": "0A000",
 		"SELECT getenv('HOME') FROM pg_class": "0A000", "COPY sales FROM STDIN": "0A000", "COPY sales TO '/tmp/x'": "0A000",

@@ -87,6 +87,23 @@ func TestPostgresKeepsTheRules(t *testing.T) {
 	check.Fails(t, byPassword.Ping(ctx), "password has changed")
 }
 
+func TestAStatementKnowsItsAuthor(t *testing.T) {
+	g := startGuarded(t)
+	g.SQL("UPDATE sales SET item = CURRENT_USER")
+	g.SQL("CREATE VIEW sales_reader AS SELECT session_user AS reader FROM sales")
+	check.OK(t, g.API.AddACLs(t.Context(), []wire.ACL{{Principal: "User:ann", Operation: "Read", Kind: "Topic", Name: "sales_reader"}}))
+	conn := check.Must(g.connect("ann", "secret", g.site.TLS()))
+	for sql, want := range map[string]string{
+		"SELECT concat_ws(' ', current_user, current_role, user, item) FROM sales": "ann ann ann root",
+		"FROM sales_reader": "ann",
+		"SELECT user FROM (SELECT item AS user FROM sales)": "root",
+	} {
+		var got string
+		check.OK(t, conn.QueryRow(t.Context(), sql).Scan(&got))
+		check.Equal(t, sql, got, want)
+	}
+}
+
 func TestFlightKeepsTheRules(t *testing.T) {
 	g, ctx := startGuarded(t), t.Context()
 	over := func(secured *tls.Config) *flightsql.Client {

@@ -87,3 +87,13 @@ func isJoined(before, after string) bool {
 	return len(before) == 1 && strings.Contains(marks, before) && strings.Contains(marks, after) ||
 		isDigit(before) && after == "." || before == "." && isDigit(after)
 }
+
+var macroCall = regexp.MustCompile(`^` + macroPrefix + `(\w+)\(`)
+
+// ColumnName returns a result's column's name. One that calls a function of the catalog is named for it, as in PostgreSQL.
+func ColumnName(given string) string {
+	if parts := macroCall.FindStringSubmatch(given); parts != nil {
+		return parts[1]
+	}
+	return given
+}
