@@ -70,7 +70,7 @@ func (s *service) guarded(ctx context.Context, call func(context.Context) error)
 	return s.explain(who, err)
 }
 
-// survive is deferred. Arrow's readers panic on some malformed batches.
+// survive is deferred. Arrow's readers and writers panic on some batches.
 func (s *service) survive(err *error) {
 	if fault := recover(); fault != nil {
 		s.Logger.Error("a Flight call panicked", "panic", fault, "stack", string(debug.Stack()))

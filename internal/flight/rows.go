@@ -50,7 +50,7 @@ func (s *service) DoGetStatement(ctx context.Context, ticket flightsql.Statement
 	// The library reads the channel to its end, and so waits for this goroutine.
 	go func() {
 		defer close(chunks)
-		err := send(result, chunks)
+		err := s.send(result, chunks)
 		result.Close()
 		if done(); err != nil {
 			select {
@@ -62,10 +62,11 @@ func (s *service) DoGetStatement(ctx context.Context, ticket flightsql.Statement
 	return schema, chunks, err
 }
 
-func send(result *query.Result, chunks chan<- flight.StreamChunk) error {
+func (s *service) send(result *query.Result, chunks chan<- flight.StreamChunk) (err error) {
+	defer s.survive(&err)
 	stalled := time.NewTimer(stallTimeout)
 	defer stalled.Stop()
-	for rows := range result.Arrow() {
+	for rows := range divided(result.Arrow()) {
 		stalled.Reset(stallTimeout)
 		select {
 		case chunks <- flight.StreamChunk{Data: rows}:

@@ -62,13 +62,13 @@ func (s *service) issue(ctx context.Context, h handle, d *flight.FlightDescripto
 		}
 		h = handle{SQL: query.Report(count)}
 	}
-	schema, err := s.schemaOf(ctx, h)
+	schema, err := s.Queries.ResultSchema(ctx, h.statement())
 	if err != nil {
 		return nil, err
 	}
 	h.ID = rand.Text()
 	ticket, err := flightsql.CreateStatementQueryTicket(h.encode())
-	return newInfo(d, ticket, schema.Schema), err
+	return newInfo(d, ticket, flight.SerializeSchema(schema, s.Alloc)), err
 }
 
 func newInfo(d *flight.FlightDescriptor, ticket, schema []byte) *flight.FlightInfo {

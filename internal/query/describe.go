@@ -36,6 +36,25 @@ func (e *Engine) Describe(ctx context.Context, s Statement) (*Description, error
 	return d, nil
 }
 
+// ResultSchema returns the schema that Run would give a query's rows. Describe's may differ where an
+// argument is NULL, since it takes that for one that is yet to be given.
+func (e *Engine) ResultSchema(ctx context.Context, s Statement) (*arrow.Schema, error) {
+	var outline duck.Outline
+	r, err := e.begin(ctx, s, func(p *plan) error {
+		p.describing = true
+		sql, err := p.prepareFilled()
+		if err == nil {
+			outline, err = p.session.Describe(sql)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.Close()
+	return outline.Arrow, nil
+}
+
 // unboundPrefix names a parameter for DuckDB, which wants numbered ones to leave no gaps.
 const unboundPrefix = "p"
 

@@ -70,14 +70,20 @@ func (p placement) place(r relation) string {
 
 // run starts the statement's rows.
 func (p *plan) run() error {
-	sql, err := substitute(p.SQL, p.Args)
-	if err == nil {
-		sql, err = p.prepare(sql)
-	}
+	sql, err := p.prepareFilled()
 	if err == nil {
 		p.rows, err = p.session.Query(sql)
 	}
 	return err
+}
+
+// prepareFilled is prepare for the statement with its arguments in it.
+func (p *plan) prepareFilled() (string, error) {
+	sql, err := substitute(p.SQL, p.Args)
+	if err != nil {
+		return "", err
+	}
+	return p.prepare(sql)
 }
 
 // prepare confines the session, and returns the query whose rows answer sql. Unless it is

@@ -112,6 +112,41 @@ func TestFlightMetadata(t *testing.T) {
 	check.Has(t, prepared.DatasetSchema().String(), "said: type=utf8", "total: type=float64")
 }
 
+// ADBC's driver refuses rows whose schema is not the one that was promised, as fetch does.
+func TestANullArgumentKeepsThePromisedSchema(t *testing.T) {
+	c, ctx := fly(start(t)), t.Context()
+	for _, kind := range []arrow.DataType{arrow.Null, arrow.PrimitiveTypes.Int64} {
+		for _, sql := range []string{"SELECT ? AS given", "SELECT ?", "SELECT coalesce(id, ?) FROM sales", "SELECT [?] FROM sales"} {
+			prepared := check.Must(c.Prepare(ctx, sql))
+			prepared.SetParameters(batchOf(`[{"a":null}]`, field("a", kind)))
+			if _, err := fetch(ctx, c, check.Must(prepared.Execute(ctx))); err != nil {
+				t.Errorf("%s with a NULL of type %s: %v", sql, kind, err)
+			}
+		}
+	}
+}
+
+func TestWideRowsFitAClientsDefaultLimit(t *testing.T) {
+	c, ctx := fly(start(t)), t.Context()
+	const mixed = `SELECT range AS n, n % 3 = 0 AS b, nullif(n, 7)::DECIMAL(9,2) AS d, {a: range(n % 4)} AS s, MAP {n: n::TEXT} AS m, [n, -n]::FLOAT[2] AS v,
+		(['x', 'y'])[1 + n % 2]::ENUM('x', 'y') AS e, NULL AS none, (n % 99)::TINYINT AS i, to_days(n::INT) AS d2, n::TEXT::BLOB AS bytes`
+	read := func(sql string) (rows []map[string]any) {
+		for batches := json.NewDecoder(strings.NewReader(check.Must(fetch(ctx, c, check.Must(c.Execute(ctx, sql)))))); batches.More(); {
+			var batch []map[string]any
+			check.OK(t, batches.Decode(&batch))
+			rows = append(rows, batch...)
+		}
+		return rows
+	}
+	wide := read(mixed + ", repeat('x', n * 100) AS wide FROM range(501)")
+	for i, row := range wide {
+		check.Equal(t, "the length of a text", len(row["wide"].(string)), i*100)
+		delete(row, "wide")
+	}
+	check.Same(t, "the rows", wide, read(mixed+" FROM range(501)"))
+	check.Equal(t, "rows with a union", len(read("SELECT [union_value(a := range)], repeat('x', 7000) FROM range(501)")), 501)
+}
+
 func TestFlightAppends(t *testing.T) {
 	u := start(t)
 	c, ctx := fly(u), t.Context()
