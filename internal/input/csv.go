@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/penstock-io/penstock/internal/render"
 )
 
 // declaredDelimiter is the first line by which Excel names a file's delimiter.
@@ -130,7 +132,7 @@ func (s *csvSplitter) next(maxBytes int) (Message, error) {
 	}
 	if !s.fits(row) {
 		m.Value = s.rows.spell(row)
-		return m, fmt.Errorf("%w: it has %d cells where %d were expected, with %q between them", ErrMisshapen, len(row), len(s.columns), s.rows.delimiter)
+		return m, fmt.Errorf("%w: it has %s and needs %d, with %q between them", ErrMisshapen, render.Count(len(row), "cell"), len(s.columns), s.rows.delimiter)
 	}
 	m.Value = append(make([]byte, 0, maxBytes-s.rows.budget+16*len(s.columns)), '{')
 	for i, cell := range row[:min(len(row), len(s.columns))] {

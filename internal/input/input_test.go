@@ -118,7 +118,7 @@ func TestCSV(t *testing.T) {
 		{name: "a title skipped", opts: input.Options{SkipLines: 1}, text: "Report\na,b\n1,x\n", want: ab},
 		{name: "data for a header", opts: csv, text: "1,x\n", wantErr: "--header no"},
 		{name: "no header", opts: input.Options{Header: input.HeaderNo}, text: "1,x\n", want: list(`{"column_1":1,"column_2":"x"}`)},
-		{name: "a short row", opts: csv, text: "a,b\n1,x\n2\n", want: ab, wantErr: "line 3: the row does not fit the columns: it has 1 cells where 2"},
+		{name: "a short row", opts: csv, text: "a,b\n1,x\n2\n", want: ab, wantErr: "line 3: the row does not fit the columns: it has 1 cell and needs 2"},
 		{name: "an open quote", opts: csv, text: "a,b\n1,x\n2,\"y\n", want: ab, wantErr: "line 3: a quote is never closed"},
 	})
 }

@@ -54,7 +54,7 @@ func (p *plan) insert(sql string) (string, error) {
 	defer rows.Close()
 	columns := slices.Clone(rows.Columns())
 	if in.Columns != nil && len(in.Columns) != len(columns) {
-		return "", refuse(ErrInvalid, "%d columns are given %d values", len(in.Columns), len(columns))
+		return "", refuse(ErrInvalid, "the numbers of columns and values differ: %d and %d", len(in.Columns), len(columns))
 	}
 	for i, name := range in.Columns {
 		columns[i].Name = name

@@ -78,7 +78,7 @@ func TestAFailedInsertAppendsNothing(t *testing.T) {
 		"topics.strict (n, s) VALUES (1, ''), (2, repeat('x', 2000000))":                            "message 2",
 		"topics.strict (n, _value) VALUES (1, '{}')":                                                "whole value",
 		"topics.strict (n, N) VALUES (1, 2)":                                                        "two columns",
-		"topics.strict (n) VALUES (1, 2)":                                                           "1 columns are given 2",
+		"topics.strict (n) VALUES (1, 2)":                                                           "differ: 1 and 2",
 		"topics.strict VALUES (1)":                                                                  "names of its columns",
 		"topics.strict (_timestamp) VALUES ('noon')":                                                "must be a TIMESTAMPTZ",
 		"topics.none (n) VALUES (1)":                                                                "penstock topic create none",

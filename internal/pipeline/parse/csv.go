@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/penstock-io/penstock/internal/pipeline/record"
+	"github.com/penstock-io/penstock/internal/render"
 )
 
 // NewCSV returns a parser for one row. A cell that is spelled as a JSON number
@@ -32,7 +33,7 @@ func NewCSV(columns []string, delimiter byte) Parser {
 			cells = cells[:len(cells)-1]
 		}
 		if len(cells) != len(columns) {
-			return fmt.Errorf("the row has %d cells with %q between them, and there are %d columns", len(cells), delimiter, len(columns))
+			return fmt.Errorf("the row has %s and needs %d, with %q between them", render.Count(len(cells), "cell"), len(columns), delimiter)
 		}
 		if namesEach(cells, columns) {
 			return errors.New("this header has the columns in another order, so the rows after it are misread; correct columns")

@@ -113,7 +113,7 @@ func TestCSV(t *testing.T) {
 		" , ,", "dropped",
 		`x , "y", z`, `{"a":"x","b":"y","c":"z"}`,
 		"c,b,a", "failed: this header has the columns in another order...",
-		`1;2;3`, "failed: the row has 1 cells with ',' between them, and there are 3 columns",
+		`1;2;3`, "failed: the row has 1 cell and needs 3, with ',' between them",
 		`1,2,"3`, "failed: a quote is not closed...",
 		`"1";"2";"3"`, "failed: cell 1 goes on after its closing quote...")
 	expect(t, "- parse: {format: csv, columns: [a, b], delimiter: tab}", "1,5\t-2e3", `{"a":"1,5","b":-2e3}`)

@@ -171,7 +171,7 @@ func assignments(p phrase) (all []assignment, _ error) {
 
 func pair(names, values []phrase) (all []assignment, _ error) {
 	if len(names) != len(values) {
-		return nil, fmt.Errorf("%d columns are given %d values", len(names), len(values))
+		return nil, fmt.Errorf("the numbers of columns and values differ: %d and %d", len(names), len(values))
 	}
 	for i, each := range names {
 		name, named := each.name()
