@@ -1,9 +1,12 @@
 package pgwire
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/penstock-io/penstock/internal/pgwire/pgtypes"
 	"github.com/penstock-io/penstock/internal/query"
@@ -78,6 +81,8 @@ func (c *session) plan(s *prepared, declared []uint32) error {
 		p := parameter{oid: pgtypes.Of(sqlType).OID, sqlType: sqlType}
 		if i < len(declared) && args[i].Type != "" {
 			p.oid = declared[i]
+		} else if strings.Contains(s.sql, fmt.Sprintf("$%d::oid[]", i+1)) { // which asyncpg can send before it knows any other array of numbers
+			p.oid = pgtype.OIDArrayOID
 		}
 		s.parameters = append(s.parameters, p)
 	}

@@ -54,10 +54,12 @@ func classify(sql string) *prepared {
 	case "ROLLBACK", "ABORT":
 		s.command, s.ends = (*session).rollBackCommand, true
 		if has(words(sql), "TO") {
-			s.command = unsupported("there are no savepoints")
+			s.command = savepointCommand("ROLLBACK", words(sql), (*transaction).rollBackTo)
 		}
-	case "SAVEPOINT", "RELEASE":
-		s.command = unsupported("there are no savepoints")
+	case "SAVEPOINT":
+		s.command = savepointCommand(first, words(sql), (*transaction).save)
+	case "RELEASE":
+		s.command = savepointCommand(first, words(sql), (*transaction).release)
 	case "DECLARE", "FETCH":
 		s.command = unsupported("there are no cursors in SQL; a result streams, and a portal gives it a few rows at a time")
 	case "SET", "RESET":

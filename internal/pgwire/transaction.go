@@ -9,6 +9,8 @@ type transaction struct {
 	explicit bool
 	readOnly bool
 	failed   bool // only an explicit one stays so
+
+	savepoints []savepoint
 }
 
 func (t *transaction) status() byte {
@@ -27,7 +29,7 @@ func (c *session) abort() {
 }
 
 func (c *session) rollBack() {
-	c.explicit, c.readOnly = false, false
+	c.explicit, c.readOnly, c.savepoints = false, false, nil
 	c.abort()
 }
 

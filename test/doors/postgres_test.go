@@ -135,6 +135,26 @@ func TestATransactionAppendsAllOrNothing(t *testing.T) {
 	u.Expect(sum, "1124756,0")
 }
 
+func TestASavepointUndoesWhatFollowsIt(t *testing.T) {
+	u := start(t)
+	conn := connect(u)
+	add := func(id int) string { return fmt.Sprintf("INSERT INTO topics.sales (id) VALUES (%d)", id) }
+	for _, step := range [][2]string{
+		{"SAVEPOINT a", "25P01"}, {"BEGIN"}, {add(10)}, {"SAVEPOINT a"}, {add(100)}, {"SAVEPOINT b"}, {add(100)},
+		{"ROLLBACK TO A"}, {add(1000)}, {"RELEASE b", "3B001"}, {"SAVEPOINT c", "25P02"}, {`ROLLBACK TO "A"`, "3B001"},
+		{"ROLLBACK WORK TO SAVEPOINT a"}, {add(10000)}, {"SAVEPOINT a"}, {add(100)}, {"FROM missing", "42P01"}, {"ROLLBACK TO a"},
+		{add(100000)}, {"RELEASE SAVEPOINT a"}, {"COMMIT"},
+		{"BEGIN"}, {"ROLLBACK TO a", "3B001"}, {"ROLLBACK"}, {"BEGIN"}, {"SAVEPOINT", "42601"}, {"ROLLBACK"},
+	} {
+		if _, err := conn.Exec(t.Context(), step[0]); step[1] == "" {
+			check.OK(t, err)
+		} else {
+			expectCode(t, err, step[1])
+		}
+	}
+	u.Expect("SELECT sum(id) FROM sales", "110016")
+}
+
 func TestACancelRequestOrALostClientStopsAQuery(t *testing.T) {
 	u := start(t)
 	conn, ended := connect(u), make(chan error)

@@ -22,6 +22,7 @@ func TestEngines(t *testing.T) {
 	sites := []*site{newSite(t, "directory", false), newSite(t, "s3", true)}
 	t.Run("pyiceberg", func(t *testing.T) { python(t, "python", "by_iceberg.py", sites) })
 	t.Run("arrow", func(t *testing.T) { python(t, "python", "by_arrow.py", sites) })
+	t.Run("postgres", func(t *testing.T) { python(t, "python", "by_postgres.py", sites) })
 	t.Run("adbc", func(t *testing.T) { python(t, "adbc", "by_adbc.py", sites) })
 	t.Run("drivers", func(t *testing.T) {
 		for _, s := range sites {

@@ -24,12 +24,15 @@ CREATE MACRO pg__pg_encoding_to_char(encoding) AS 'UTF8';
 CREATE MACRO pg__pg_get_userbyid(id) AS 'penstock';
 CREATE MACRO pg__pg_type_is_visible(id) AS true;
 CREATE MACRO pg__pg_function_is_visible(id) AS true;
+CREATE MACRO pg__pg_collation_is_visible(id) AS true;
+CREATE MACRO pg__pg_advisory_unlock_all() AS ''; -- pools call it, and none can be held
 CREATE MACRO pg__has_schema_privilege(a, b) AS true, (a, b, c) AS true;
 CREATE MACRO pg__has_table_privilege(a, b) AS true, (a, b, c) AS true;
 CREATE MACRO pg__has_database_privilege(a, b) AS true, (a, b, c) AS true;
 CREATE MACRO pg__pg_get_expr(a, b) AS NULL::VARCHAR, (a, b, c) AS NULL::VARCHAR;
 CREATE MACRO pg__pg_get_constraintdef(a) AS NULL::VARCHAR, (a, b) AS NULL::VARCHAR;
 CREATE MACRO pg__pg_get_indexdef(a) AS NULL::VARCHAR, (a, b, c) AS NULL::VARCHAR;
+CREATE MACRO pg__pg_get_serial_sequence(a, b) AS NULL::VARCHAR;
 CREATE MACRO pg__pg_get_function_result(id) AS NULL::VARCHAR;
 CREATE MACRO pg__pg_get_function_arguments(id) AS NULL::VARCHAR;
 CREATE MACRO information_schema___pg_expandarray(items) AS NULL::STRUCT(x INTEGER, n INTEGER); -- only of indexes, and there are none
@@ -80,6 +83,9 @@ CREATE VIEW pg_type AS SELECT *, typreceive AS typsend, if(typelem > 0, 'array_i
 			ELSE name || '_recv' END AS typreceive
 	FROM all_types);
 
+CREATE VIEW asyncpg_types AS SELECT oid, 'pg_catalog' AS ns, name, 'b' AS kind, NULL AS basetype, element AS elemtype, ',' AS elemdelim,
+	NULL AS range_subtype, NULL AS attrtypoids, NULL AS attrnames, 0 AS depth, NULL AS elemtype_name FROM all_types;
+
 -- These are reserved here, and not by the SQL standard.
 CREATE VIEW pg_extra_keywords AS SELECT unnest(['analyse', 'analyze', 'anti', 'asof', 'do', 'ilike', 'isnull', 'limit', 'notnull', 'offset', 'pivot',
 	'positional', 'qualify', 'returning', 'semi', 'show', 'summarize', 'unpivot', 'variadic', 'verbose']) AS word;
@@ -107,12 +113,15 @@ CREATE VIEW pg_description AS SELECT 0 AS objoid, 0 AS classoid, 0 AS objsubid, 
 CREATE VIEW pg_enum AS SELECT 0 AS oid, 0 AS enumtypid, 0 AS enumsortorder, '' AS enumlabel LIMIT 0;
 CREATE VIEW pg_extension AS SELECT 0 AS oid, '' AS extname, '' AS extversion, 0 AS extnamespace LIMIT 0;
 CREATE VIEW pg_index AS SELECT 0 AS indexrelid, 0 AS indrelid, false AS indisunique, false AS indisprimary, false AS indisvalid,
-	false AS indisclustered, [0] AS indkey, [0] AS indoption, '' AS indpred LIMIT 0;
+	false AS indisclustered, [0] AS indkey, [0] AS indoption, '' AS indpred,
+	false AS indisexclusion, 0 AS indnkeyatts, [0] AS indclass, [0] AS indcollation LIMIT 0;
 CREATE VIEW pg_inherits AS SELECT 0 AS inhrelid, 0 AS inhparent, 0 AS inhseqno, false AS inhdetachpending LIMIT 0;
 CREATE VIEW pg_matviews AS SELECT '' AS schemaname, '' AS matviewname LIMIT 0;
+CREATE VIEW pg_opclass AS SELECT 0 AS oid, '' AS opcname, false AS opcdefault LIMIT 0;
 CREATE VIEW pg_policy AS SELECT 0 AS polrelid, '' AS polname, '' AS polcmd, true AS polpermissive, [0] AS polroles, '' AS polqual, '' AS polwithcheck LIMIT 0;
 CREATE VIEW pg_proc AS SELECT 0 AS oid, '' AS proname, 0 AS pronamespace, '' AS prokind, 0 AS prorettype LIMIT 0;
-CREATE VIEW pg_range AS SELECT 0 AS rngtypid, 0 AS rngsubtype LIMIT 0;
+CREATE VIEW pg_range AS SELECT 0 AS rngtypid, 0 AS rngsubtype, 0 AS rngmultitypid LIMIT 0;
+CREATE VIEW pg_sequence AS SELECT 0 AS seqrelid, 0 AS seqstart, 0 AS seqincrement, 0 AS seqmin, 0 AS seqmax, 0 AS seqcache, false AS seqcycle LIMIT 0;
 CREATE VIEW pg_tablespace AS SELECT 0 AS oid, '' AS spcname LIMIT 0;
 CREATE VIEW information_schema__table_constraints AS SELECT '' AS constraint_schema, '' AS constraint_name, '' AS table_catalog,
 	'' AS table_schema, '' AS table_name, '' AS constraint_type LIMIT 0;

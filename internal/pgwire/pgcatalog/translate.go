@@ -14,8 +14,16 @@ const (
 	schemaPrefix = "information_schema__"
 )
 
-// asksOfNothing matches what psql asks of policies, statistics and publications, in syntax that DuckDB lacks.
-var asksOfNothing = regexp.MustCompile(`^\s*SELECT (pol\.polname|oid, stxrelid|pubname\s)`)
+// standIns take the place of whole queries.
+var standIns = []struct {
+	of  *regexp.Regexp
+	sql string
+}{
+	// psql asks of policies, statistics and publications in syntax that DuckDB lacks.
+	{regexp.MustCompile(`^\s*SELECT (pol\.polname|oid, stxrelid|pubname\s)`), "SELECT NULL WHERE false"},
+	// asyncpg asks about arrays, and would have to ask about those in the answer too.
+	{regexp.MustCompile(`^\s*WITH RECURSIVE typeinfo_tree\(`), "FROM asyncpg_types WHERE oid = ANY($1::oid[])"},
+}
 
 // rewrites apply in turn, to tokens that have one space between them and whose strings are out of the way.
 var rewrites = []struct {
@@ -30,6 +38,9 @@ var rewrites = []struct {
 	{regexp.MustCompile(`(!?~) ('\d+'|\$\d+)`), "$1 ('(?s).*(?:' || $2 || ').*')"},
 	{regexp.MustCompile(`(!?~)\* ('\d+'|\$\d+)`), "$1 ('(?is).*(?:' || $2 || ').*')"},
 	{regexp.MustCompile(`(?i)('\d+'|\$\d+) :: (regclass|regtype)\b`), "to_$2 ( $1 )"},
+	{regexp.MustCompile(`(?i)\bCAST \( ('\d+'|\$\d+)(?: :: \w+)? AS (regclass|regtype) \)`), "to_$2 ( $1 )"},
+	{regexp.MustCompile(`(?i)\bAS (regclass|regtype) \)`), "AS oid )"},
+	{regexp.MustCompile(`(?i)\bjson_build_object \(`), "json_object ("},
 	{regexp.MustCompile(`(?i)('\d+') :: regproc\b`), "replace ( $1 , 'pg_catalog.' , '' )"},
 	{regexp.MustCompile(`(?i):: (regclass|regtype|regproc|regnamespace|regrole)\b`), ""},
 	{regexp.MustCompile(`(?i):: (name|"char")(\s|$)`), ":: text "},
@@ -47,8 +58,10 @@ var (
 
 // translate puts a query of the catalog into DuckDB's dialect.
 func translate(sql string) string {
-	if asksOfNothing.MatchString(sql) {
-		return "SELECT NULL WHERE false"
+	for _, s := range standIns {
+		if s.of.MatchString(sql) {
+			return s.sql
+		}
 	}
 	var out strings.Builder
 	var texts []string

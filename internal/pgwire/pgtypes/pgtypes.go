@@ -80,8 +80,11 @@ func Of(sqlType string) Type {
 
 // ElementOf returns the type of an array's elements, or zero for any other type.
 func ElementOf(oid uint32) uint32 {
-	if oid == pgtype.VarcharArrayOID {
+	switch oid { // only parameters have these
+	case pgtype.VarcharArrayOID:
 		return pgtype.VarcharOID
+	case pgtype.OIDArrayOID:
+		return pgtype.OIDOID
 	}
 	for _, t := range Scalars {
 		if t.ArrayOID == oid {
