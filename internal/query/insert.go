@@ -59,7 +59,7 @@ func (p *plan) insert(sql string) (string, error) {
 	for i, name := range in.Columns {
 		columns[i].Name = name
 	}
-	out, err := p.engine.newSink(to, columns, p.Outbox)
+	out, err := p.engine.newSink(p.ctx, to, columns, p.Outbox)
 	for err == nil && rows.Next() {
 		err = out.add(p.ctx, rows)
 	}
@@ -77,7 +77,7 @@ func (e *Engine) Append(ctx context.Context, schema, name string, columns []duck
 	if err != nil {
 		return 0, err
 	}
-	out, err := e.newSink(to, columns, nil)
+	out, err := e.newSink(ctx, to, columns, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -113,7 +113,7 @@ func (e *Engine) insertArguments(ctx context.Context, s Statement) (count int64,
 			rows[i], columns[j] = append(rows[i], v), duck.Column{Name: in.Columns[j], Type: v.Type}
 		}
 	}
-	out, err := e.newSink(to, columns, s.Outbox)
+	out, err := e.newSink(ctx, to, columns, s.Outbox)
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = out.add(ctx, rows[i])
 	}

@@ -55,6 +55,7 @@ type sink struct {
 	engine  *Engine
 	topic   *topic.Topic
 	columns []duck.Column
+	blobs   []blobType // of each column, if its BLOBs are to be base64
 	nowMs   int64
 	copies  bool // the rows are another topic's or a table's, which may have more partitions
 
@@ -65,7 +66,7 @@ type sink struct {
 }
 
 // newSink returns a sink into outbox, or for nil into the topic.
-func (e *Engine) newSink(to *topic.Topic, columns []duck.Column, outbox *Outbox) (*sink, error) {
+func (e *Engine) newSink(ctx context.Context, to *topic.Topic, columns []duck.Column, outbox *Outbox) (*sink, error) {
 	s := &sink{engine: e, topic: to, columns: slices.Clone(columns), nowMs: time.Now().UnixMilli(), outbox: outbox}
 	if s.owned = outbox == nil; s.owned {
 		s.outbox = new(Outbox)
@@ -90,7 +91,33 @@ func (e *Engine) newSink(to *topic.Topic, columns []duck.Column, outbox *Outbox)
 	if field != "" && whole != "" {
 		return nil, refuse(ErrInvalid, "%s is a message's whole value, so it cannot also have the field %s", whole, sqlName(field))
 	}
-	return s, nil
+	return s, s.findBlobs(ctx)
+}
+
+// findBlobs leaves BLOBs as escaped text, which casts back to them, unless a table would read them as base64.
+func (s *sink) findBlobs(ctx context.Context) error {
+	s.blobs = make([]blobType, len(s.columns))
+	for i, c := range s.columns {
+		if messageParts[c.Name] == "" {
+			s.blobs[i] = blobTypeOf(c.Type)
+		}
+	}
+	if !slices.ContainsFunc(s.blobs, func(t blobType) bool { return t != nil }) {
+		return nil
+	}
+	wanted, err := s.engine.config.Tables.HaveBlobs(ctx, s.topic.ID)
+	if !wanted {
+		clear(s.blobs)
+	}
+	return err
+}
+
+func (s *sink) appendField(object []byte, r row, column int) []byte {
+	object = append(duck.AppendJSONString(append(object, ','), []byte(s.columns[column].Name)), ':')
+	if t := s.blobs[column]; t != nil {
+		return t.appendBase64(object, r.AppendJSON(nil, column))
+	}
+	return r.AppendJSON(object, column)
 }
 
 func (s *sink) add(ctx context.Context, r row) error {
@@ -100,7 +127,7 @@ func (s *sink) add(ctx context.Context, r row) error {
 	for i, c := range s.columns {
 		switch isMark := c.Name == "_extra" || c.Name == "_error"; {
 		case messageParts[c.Name] == "" && (!isMark || !r.IsNull(i)):
-			object = r.AppendJSON(append(duck.AppendJSONString(append(object, ','), []byte(c.Name)), ':'), i)
+			object = s.appendField(object, r, i)
 		case r.IsNull(i):
 		default:
 			if err := s.setPart(&m, c, r.AppendText([]byte{}, i)); err != nil {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/penstock-io/penstock/internal/check"
 	"github.com/penstock-io/penstock/internal/server/servertest"
+	"github.com/penstock-io/penstock/internal/wire"
 )
 
 func fly(u *servertest.User, options ...grpc.DialOption) *flightsql.Client {
@@ -179,6 +180,11 @@ func TestFlightAppends(t *testing.T) {
 	rows = array.NewRecordBatch(arrow.NewSchema([]arrow.Field{field("doc", docs.DataType())}, nil), []arrow.Array{docs}, 1)
 	check.Must(ingest("sales", flightsql.TableDefinitionOptionsTableExistsOptionAppend))
 	u.Expect("SELECT DISTINCT doc__a[1] FROM sales WHERE doc__a IS NOT NULL", "1")
+
+	u.CreateTable("photos", wire.TableSpec{Columns: "one BLOB, many BLOB[]"})
+	rows = batchOf(`[{"one":"AP8=","many":["YWJjZA=="]}]`, field("one", arrow.BinaryTypes.Binary), field("many", arrow.ListOf(arrow.BinaryTypes.Binary)))
+	check.Must(ingest("photos", flightsql.TableDefinitionOptionsTableExistsOptionAppend))
+	u.Expect("SELECT DISTINCT hex(one), many[1] FROM photos", "00FF,abcd")
 }
 
 func TestAFlightCanBeCancelled(t *testing.T) {

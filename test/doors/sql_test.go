@@ -2,6 +2,7 @@ package doors
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/url"
 	"strings"
@@ -66,6 +67,26 @@ func TestInsertAppendsMessages(t *testing.T) {
 	u.CreateTopic("narrow", 2)
 	u.SQL("INSERT INTO topics.narrow FROM topics.raw")
 	u.Expect("SELECT _partition FROM topics.narrow", "1;1")
+}
+
+func TestInsertedBytesComeBack(t *testing.T) {
+	u := start(t)
+	const nested = `STRUCT(words VARCHAR, n DECIMAL(3,1), "a, b" BLOB[], m MAP(VARCHAR, BLOB))`
+	u.CreateTopic("photos", 1)
+	check.Must(u.API.CreateTable(t.Context(), wire.TableSpec{Name: "album", Topic: "photos", Columns: "id BIGINT, b BLOB, s " + nested}))
+	conn := connect(u)
+	for id, spelled := range []string{"abcd", "", `\x00\x22\x5C\xFF`} {
+		b := "'" + spelled + "'::BLOB"
+		s := fmt.Sprintf(`{words: 'abcd', n: 1.5, "a, b": [%[1]s, NULL], m: MAP {'k': %[1]s}}::%s`, b, nested)
+		u.SQL(fmt.Sprintf("INSERT INTO topics.photos (id, b, s) VALUES (%d, %s, %s)", id, b, s))
+		u.Expect(fmt.Sprintf("SELECT b = %s, s = %s, _error FROM album WHERE id = %d", b, s, id), "true,true,")
+	}
+	check.Must(conn.Exec(t.Context(), "INSERT INTO topics.photos (id, b) VALUES (7, $1::BLOB)", []byte{0, 'a'}))
+	check.Must(conn.Exec(t.Context(), "INSERT INTO topics.photos (id, b) VALUES (8, 'AGE=')"))
+	u.Expect("SELECT hex(b) FROM album WHERE id > 6", "0061;0061")
+
+	u.SQL(`INSERT INTO topics.sales (b) VALUES ('a\x00'::BLOB)`)
+	u.Expect("SELECT hex(b::BLOB) FROM sales WHERE b IS NOT NULL", "6100")
 }
 
 func TestAFailedInsertAppendsNothing(t *testing.T) {
