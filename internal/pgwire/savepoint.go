@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ type savepoint struct {
 	readOnly bool
 }
 
+// beforeName matches what may come between a command and a savepoint's name.
+var beforeName = regexp.MustCompile(`^(( WORK| TRANSACTION)? TO)?( SAVEPOINT)?$`)
+
 // savepointCommand returns the command that acts on the savepoint which a statement's last word names.
 func savepointCommand(tag string, all []lex.Token, act func(t *transaction, name string) error) func(*session) (string, error) {
 	last := all[len(all)-1]
@@ -32,8 +36,8 @@ func savepointCommand(tag string, all []lex.Token, act func(t *transaction, name
 	name = strings.Clone(name[:min(len(name), maxNameBytes)])
 	return func(c *session) (string, error) {
 		switch {
-		case len(all) < 2 || !isName:
-			return "", refuse(codeSyntax, "%s needs a savepoint's name", tag)
+		case len(all) < 2 || !isName || !beforeName.MatchString(optionsOf(all[:len(all)-1])):
+			return "", refuse(codeSyntax, "%s needs one savepoint's name", tag)
 		case !c.explicit:
 			return "", refuse(codeNoTransaction, "savepoints are only inside a transaction; start one with BEGIN")
 		}

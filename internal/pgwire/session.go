@@ -41,9 +41,10 @@ type session struct {
 	out    []byte
 	secret [4]byte
 
-	ctx      context.Context // has the identity
-	types    *pgtype.Map
-	settings map[string]string
+	ctx   context.Context // has the identity
+	types *pgtype.Map
+
+	settings, firstSettings map[string]string
 
 	transaction
 	statements map[string]*prepared

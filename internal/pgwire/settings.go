@@ -17,6 +17,8 @@ const (
 	// maxSettings bounds those that a session has been given.
 	maxSettings     = 256
 	readOnlySetting = "default_transaction_read_only"
+	// allSettings is the name in RESET ALL.
+	allSettings = "all"
 )
 
 // fixedSettings say how the server behaves, so SET cannot change them.
@@ -38,6 +40,8 @@ func (c *session) startSettings(startup map[string]string) {
 	c.settings["application_name"] = startup["application_name"]
 	c.settings[pgcatalog.VersionSetting] = "14.0 (Penstock " + c.server.config.Version + ")"
 	c.settings[pgcatalog.UserSetting] = auth.IdentityOf(c.ctx).Principal.Name()
+	c.settings[readOnlySetting] = "off"
+	c.firstSettings = maps.Clone(c.settings)
 	for _, name := range reportedSettings {
 		c.send(&pgproto3.ParameterStatus{Name: name, Value: c.settings[strings.ToLower(name)]})
 	}
@@ -88,10 +92,23 @@ func (c *session) set(all []lex.Token) error {
 	switch fixed, isFixed := fixedSettings[name]; {
 	case name == pgcatalog.VersionSetting || name == pgcatalog.UserSetting:
 		return refuse(codeUnsupported, "%s cannot be set", name)
+	case all[end+1].Is("DEFAULT"):
+		c.reset(name)
 	case !isFixed && len(c.settings) < maxSettings:
 		c.settings[name] = value
 	case isFixed && !strings.HasPrefix(strings.ToLower(fixed), strings.ToLower(strings.ReplaceAll(value, "-", ""))):
 		c.send(&pgproto3.NoticeResponse{Severity: "WARNING", SeverityUnlocalized: "WARNING", Code: "01000", Message: name + " is always " + fixed + " here"})
 	}
 	return nil
+}
+
+// reset makes a setting, or all of them, as it was at the start.
+func (c *session) reset(name string) {
+	if name == allSettings {
+		c.settings = maps.Clone(c.firstSettings)
+	} else if value, found := c.firstSettings[name]; found {
+		c.settings[name] = value
+	} else {
+		delete(c.settings, name)
+	}
 }

@@ -50,9 +50,9 @@ func classify(sql string) *prepared {
 	case "BEGIN", "START":
 		s.command = func(c *session) (string, error) { return c.begin(words(sql)), nil }
 	case "COMMIT", "END":
-		s.command, s.ends = (*session).commitCommand, true
+		s.command, s.ends = endCommand(words(sql), (*session).commitCommand), true
 	case "ROLLBACK", "ABORT":
-		s.command, s.ends = (*session).rollBackCommand, true
+		s.command, s.ends = endCommand(words(sql), (*session).rollBackCommand), true
 		if has(words(sql), "TO") {
 			s.command = savepointCommand("ROLLBACK", words(sql), (*transaction).rollBackTo)
 		}
@@ -62,8 +62,10 @@ func classify(sql string) *prepared {
 		s.command = savepointCommand(first, words(sql), (*transaction).release)
 	case "DECLARE", "FETCH":
 		s.command = unsupported("there are no cursors in SQL; a result streams, and a portal gives it a few rows at a time")
-	case "SET", "RESET":
+	case "SET":
 		s.command = func(c *session) (string, error) { return first, c.set(words(sql)[1:]) }
+	case "RESET":
+		s.command = func(c *session) (string, error) { c.reset(settingName(words(sql)[1:])); return first, nil }
 	case "DISCARD", "DEALLOCATE", "CLOSE", "UNLISTEN":
 		s.command = func(c *session) (string, error) { return first, c.discard(first, words(sql)) }
 	case "SHOW":
@@ -80,25 +82,8 @@ func unsupported(why string) func(*session) (string, error) {
 	return func(*session) (string, error) { return "", refuse(codeUnsupported, "%s", why) }
 }
 
-func (c *session) begin(all []lex.Token) string {
-	c.explicit, c.readOnly = true, c.readOnly || has(all, "ONLY")
-	return "BEGIN"
-}
-
 func has(all []lex.Token, word string) bool {
 	return slices.ContainsFunc(all, func(t lex.Token) bool { return t.Is(word) })
-}
-
-func (c *session) commitCommand() (string, error) {
-	if c.failed {
-		return c.rollBackCommand()
-	}
-	return "COMMIT", c.commit()
-}
-
-func (c *session) rollBackCommand() (string, error) {
-	c.rollBack()
-	return "ROLLBACK", nil
 }
 
 // discard serves what a pool sends before it lends a connection again.
@@ -108,7 +93,9 @@ func (c *session) discard(verb string, all []lex.Token) error {
 		c.closePortals()
 	case verb == "UNLISTEN":
 	case last.Is("ALL"):
-		clear(c.statements)
+		if clear(c.statements); verb == "DISCARD" {
+			c.reset(allSettings)
+		}
 	default:
 		name, _ := last.Name()
 		delete(c.statements, name)

@@ -28,5 +28,6 @@ func (p *plan) within(sql string) (string, error) {
 			return "", refuse(ErrUnknownTable, "the catalog has no %s, and a query of the catalog cannot also read topics or tables", sqlName(name))
 		}
 	}
-	return stmt.explain + stmt.sql, p.session.Confine(scopeSchema, nil, p.Scope.Definitions...)
+	p.texts = []string{fold(sql)}
+	return stmt.explain + stmt.sql, p.session.Confine(scopeSchema, nil, append(p.authorMacros(), p.Scope.Definitions...)...)
 }

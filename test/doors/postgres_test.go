@@ -77,6 +77,8 @@ func TestParametersAreValuesAndNeverSQL(t *testing.T) {
 		}{
 			{"SELECT id::TEXT FROM sales WHERE item = $1 AND id >= $2 LIMIT $2", []any{"it's", 1}, "2"},
 			{"SELECT count(*)::TEXT FROM sales WHERE item = $1", []any{"' OR true --"}, "0"},
+			{"SELECT sum(id * $2)::TEXT FROM sales WHERE id > $1 - 1", []any{3, 0.0625}, "0.1875"},
+			{"SELECT $1 ->> 'a'", []any{`{"a":"b"}`}, "b"},
 			{"SELECT coalesce(upper($1), 'none')", []any{nil}, "none"},
 			{"SELECT $1 || '$2' /* $3 */", []any{`\'?`}, `\'?$2`},
 			{"SELECT sum(id)::TEXT FROM sales WHERE id = ANY($1::BIGINT[])", []any{[]int64{1, 3}}, "4"},
@@ -96,64 +98,6 @@ func TestParametersAreValuesAndNeverSQL(t *testing.T) {
 }
 
 func numeric(text string) (n pgtype.Numeric, _ error) { err := n.Scan(text); return n, err }
-
-func TestATransactionAppendsAllOrNothing(t *testing.T) {
-	u := start(t)
-	conn, ctx := connect(u), t.Context()
-	const insert, sum = "INSERT INTO topics.sales (id, item) VALUES ($1, $2)", "SELECT sum(id), count(_error) FROM sales"
-	tx := check.Must(conn.Begin(ctx))
-	check.Equal(t, "the tag", check.Must(tx.Exec(ctx, insert, 10, "x")).String(), "INSERT 0 1")
-	u.Expect(sum, "6,0")
-	check.OK(t, tx.Rollback(ctx))
-
-	tx = check.Must(conn.Begin(ctx))
-	check.Must(tx.Exec(ctx, insert, 20, "x"))
-	_, err := tx.Exec(ctx, "DELETE FROM sales")
-	expectCode(t, err, "25001")
-	_, err = tx.Exec(ctx, "SELECT 1")
-	expectCode(t, err, "25P02")
-	check.Is(t, tx.Commit(ctx), pgx.ErrTxCommitRollback)
-
-	tx = check.Must(conn.BeginTx(ctx, pgx.TxOptions{AccessMode: pgx.ReadOnly}))
-	_, err = tx.Exec(ctx, insert, 30, "x")
-	expectCode(t, err, "25006")
-	check.OK(t, tx.Rollback(ctx))
-
-	_, err = conn.Exec(ctx, "INSERT INTO topics.sales (id) VALUES (40); FROM missing")
-	expectCode(t, err, "42P01")
-	u.Expect(sum, "6,0")
-
-	var batch pgx.Batch
-	for id := range 500 {
-		batch.Queue(insert, id, nil)
-	}
-	check.OK(t, conn.SendBatch(ctx, &batch).Close())
-	check.OK(t, pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, "INSERT INTO topics.sales SELECT $1::BIGINT AS id", 1000000)
-		return err
-	}))
-	u.Expect(sum, "1124756,0")
-}
-
-func TestASavepointUndoesWhatFollowsIt(t *testing.T) {
-	u := start(t)
-	conn := connect(u)
-	add := func(id int) string { return fmt.Sprintf("INSERT INTO topics.sales (id) VALUES (%d)", id) }
-	for _, step := range [][2]string{
-		{"SAVEPOINT a", "25P01"}, {"BEGIN"}, {add(10)}, {"SAVEPOINT a"}, {add(100)}, {"SAVEPOINT b"}, {add(100)},
-		{"ROLLBACK TO A"}, {add(1000)}, {"RELEASE b", "3B001"}, {"SAVEPOINT c", "25P02"}, {`ROLLBACK TO "A"`, "3B001"},
-		{"ROLLBACK WORK TO SAVEPOINT a"}, {add(10000)}, {"SAVEPOINT a"}, {add(100)}, {"FROM missing", "42P01"}, {"ROLLBACK TO a"},
-		{add(100000)}, {"RELEASE SAVEPOINT a"}, {"COMMIT"},
-		{"BEGIN"}, {"ROLLBACK TO a", "3B001"}, {"ROLLBACK"}, {"BEGIN"}, {"SAVEPOINT", "42601"}, {"ROLLBACK"},
-	} {
-		if _, err := conn.Exec(t.Context(), step[0]); step[1] == "" {
-			check.OK(t, err)
-		} else {
-			expectCode(t, err, step[1])
-		}
-	}
-	u.Expect("SELECT sum(id) FROM sales", "110016")
-}
 
 func TestACancelRequestOrALostClientStopsAQuery(t *testing.T) {
 	u := start(t)

@@ -95,6 +95,7 @@ func TestAStatementKnowsItsAuthor(t *testing.T) {
 	conn := check.Must(g.connect("ann", "secret", g.site.TLS()))
 	for sql, want := range map[string]string{
 		"SELECT concat_ws(' ', current_user, current_role, user, item) FROM sales": "ann ann ann root",
+		"SELECT concat_ws(' ', current_user, current_role, user) FROM pg_roles":    "ann ann ann",
 		"FROM sales_reader": "ann",
 		"SELECT user FROM (SELECT item AS user FROM sales)": "root",
 	} {
