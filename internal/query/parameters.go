@@ -93,7 +93,7 @@ func numberUses(sql string) map[string]string {
 		}
 		return strings.ToUpper(all[i].Text)
 	}
-	isArithmetic := func(i int) bool { return len(at(i)) == 1 && strings.Contains("+-*/%", at(i)) && at(i+1) != ">" }
+	isArithmetic := func(i int) bool { return slices.Contains([]string{"+", "-", "*", "/", "%"}, at(i)) && at(i+1) != ">" }
 	for i, t := range all {
 		switch name, isParameter := t.Parameter(); {
 		case !isParameter:
