@@ -43,7 +43,7 @@ func firstWord(sql string) string {
 }
 
 func classify(sql string) *prepared {
-	s := &prepared{sql: sql, verb: dml.VerbOf(sql)}
+	s := &prepared{sql: respellBytea(sql), verb: dml.VerbOf(sql)}
 	switch first := firstWord(sql); first {
 	case "", ";":
 		s.command, s.ends = func(*session) (string, error) { return "", nil }, true

@@ -83,10 +83,10 @@ func (p *plan) describe(d *Description) error {
 	if err != nil {
 		return err
 	}
-	numbers := numberUses(p.SQL)
+	casts := numberCasts(p.SQL)
 	for i := range args {
 		name := unboundPrefix + cmp.Or(args[i].Name, strconv.Itoa(i+1))
-		args[i].Name, args[i].Type = name, cmp.Or(args[i].Type, outline.Parameters[name], numbers[strconv.Itoa(i+1)], "VARCHAR")
+		args[i].Name, args[i].Type = name, cmp.Or(args[i].Type, outline.Parameters[name], casts[strconv.Itoa(i+1)], "VARCHAR")
 		d.Parameters = append(d.Parameters, args[i].Type)
 	}
 	if d.Verb != dml.Select {

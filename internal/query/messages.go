@@ -105,9 +105,11 @@ func (s *sink) findBlobs(ctx context.Context) error {
 	if !slices.ContainsFunc(s.blobs, func(t blobType) bool { return t != nil }) {
 		return nil
 	}
-	wanted, err := s.engine.config.Tables.HaveBlobs(ctx, s.topic.ID)
-	if !wanted {
-		clear(s.blobs)
+	keys, err := s.engine.config.Tables.BlobKeys(ctx, s.topic.ID)
+	for i, c := range s.columns {
+		if !slices.Contains(keys, c.Name) {
+			s.blobs[i] = nil
+		}
 	}
 	return err
 }

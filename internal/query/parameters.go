@@ -11,9 +11,6 @@ import (
 // maxParameters is the most that PostgreSQL's protocol can describe.
 const maxParameters = 1<<16 - 1
 
-// plainDecimal is DuckDB's DECIMAL. A client sends whole numbers and fractions alike as one, and each argument keeps its own digits.
-const plainDecimal = "DECIMAL(18,3)"
-
 // An argument goes into its statement as a literal, before anything is parsed.
 // What runs has therefore passed every check with its arguments in place.
 
@@ -83,29 +80,18 @@ func inferLists(sql string, args []Value) {
 	}
 }
 
-// numberUses returns a type for each parameter that is written as in $1::BIGINT, or as in n + $1. DuckDB often gives those none.
-func numberUses(sql string) map[string]string {
-	types := map[string]string{}
+// numberCasts returns the type of each parameter that is written as in $1::BIGINT. In a comparison, DuckDB gives it none.
+func numberCasts(sql string) map[string]string {
+	casts := map[string]string{}
 	all := slices.Collect(lex.Tokens(numbered(sql)))
-	at := func(i int) string {
-		if i < 0 || i >= len(all) {
-			return ""
-		}
-		return strings.ToUpper(all[i].Text)
-	}
-	isArithmetic := func(i int) bool { return slices.Contains([]string{"+", "-", "*", "/", "%"}, at(i)) && at(i+1) != ">" }
-	for i, t := range all {
-		switch name, isParameter := t.Parameter(); {
-		case !isParameter:
-		case at(i+1) == ":":
-			if slices.Contains(numberTypes, at(i+3)) && at(i+4) != "[" {
-				types[name] = at(i + 3)
-			}
-		case types[name] == "" && (isArithmetic(i-1) || isArithmetic(i+1)):
-			types[name] = plainDecimal
+	for i, t := range all[:max(0, len(all)-3)] {
+		name, isParameter := t.Parameter()
+		isList := i+4 < len(all) && all[i+4].Is("[")
+		if to := strings.ToUpper(all[i+3].Text); isParameter && all[i+1].Is(":") && all[i+2].Is(":") && slices.Contains(numberTypes, to) && !isList {
+			casts[name] = to
 		}
 	}
-	return types
+	return casts
 }
 
 // declare returns an argument that is NULL for each parameter, with its type if one was given.

@@ -102,26 +102,6 @@ func (t *Tables) TopicOf(ctx context.Context, name string) (*topic.Topic, error)
 	return source, err
 }
 
-// HaveBlobs reports whether any table of a topic has a BLOB among its own columns, or inside one.
-func (t *Tables) HaveBlobs(ctx context.Context, source topic.ID) (found bool, err error) {
-	err = t.Catalog.View(ctx, func(r catalog.Reader) error {
-		entries, err := Entries(ctx, r)
-		for i := 0; err == nil && !found && i < len(entries); i++ {
-			if entries[i].Topic == source {
-				var d Definition
-				_, d, err = readTable(ctx, r, entries[i].Name)
-				found = hasBlob(d.Schema.Fields)
-			}
-		}
-		return err
-	})
-	return found, err
-}
-
-func hasBlob(columns []column.Column) bool {
-	return slices.ContainsFunc(columns, func(c column.Column) bool { return c.Type.Kind == column.Blob || hasBlob(c.Type.Fields) })
-}
-
 // List describes every table, in order of name. r should be a snapshot. A
 // column that only the tail needs is listed once the tail is written out.
 func List(ctx context.Context, r catalog.Reader) ([]Info, error) {

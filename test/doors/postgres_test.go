@@ -77,8 +77,7 @@ func TestParametersAreValuesAndNeverSQL(t *testing.T) {
 		}{
 			{"SELECT id::TEXT FROM sales WHERE item = $1 AND id >= $2 LIMIT $2", []any{"it's", 1}, "2"},
 			{"SELECT count(*)::TEXT FROM sales WHERE item = $1", []any{"' OR true --"}, "0"},
-			{"SELECT sum(id * $2)::TEXT FROM sales WHERE id > $1 - 1", []any{3, 0.0625}, "0.1875"},
-			{"SELECT $1 ->> 'a'", []any{`{"a":"b"}`}, "b"},
+			{"SELECT sum(id * $2::DOUBLE)::TEXT FROM sales WHERE id > $1::BIGINT - 1", []any{3, 0.0625}, "0.1875"},
 			{"SELECT coalesce(upper($1), 'none')", []any{nil}, "none"},
 			{"SELECT $1 || '$2' /* $3 */", []any{`\'?`}, `\'?$2`},
 			{"SELECT sum(id)::TEXT FROM sales WHERE id = ANY($1::BIGINT[])", []any{[]int64{1, 3}}, "4"},
@@ -95,6 +94,19 @@ func TestParametersAreValuesAndNeverSQL(t *testing.T) {
 	_, err := conn.Exec(t.Context(), "FROM sales WHERE id > $1", pgx.QueryExecModeExec, "1.5")
 	expectCode(t, err, "22P02")
 	check.Equal(t, "the tag", check.Must(conn.Exec(t.Context(), "UPDATE sales SET total = $1 WHERE id < $2", 1.5, 3)).String(), "UPDATE 2")
+}
+
+// psycopg2 sends bytes so.
+func TestAByteaLiteralIsReadAsPostgreSQLWould(t *testing.T) {
+	conn := connect(start(t))
+	for literal, want := range map[string]string{
+		`'\xdeadBEEF'::bytea`: "DEADBEEF", `'\x'::BYTEA`: "", `CAST('\x0061' AS bytea)`: "0061", `bytea '\x0061'`: "0061", `(ARRAY['\x0061'::bytea])[1]`: "0061",
+		`'\x0061'::BLOB`: "003631", `'\x00\x61'::bytea`: "0061", `'\x00'::bytea || '\x0102'::bytea`: "000102", `encode('\x0061')`: "5C7830303631",
+	} {
+		var got string
+		check.OK(t, conn.QueryRow(t.Context(), "SELECT hex("+literal+")").Scan(&got))
+		check.Equal(t, literal, got, want)
+	}
 }
 
 func numeric(text string) (n pgtype.Numeric, _ error) { err := n.Scan(text); return n, err }

@@ -85,8 +85,11 @@ func TestInsertedBytesComeBack(t *testing.T) {
 	check.Must(conn.Exec(t.Context(), "INSERT INTO topics.photos (id, b) VALUES (8, 'AGE=')"))
 	u.Expect("SELECT hex(b) FROM album WHERE id > 6", "0061;0061")
 
-	u.SQL(`INSERT INTO topics.sales (b) VALUES ('a\x00'::BLOB)`)
+	// A field that no table reads as a BLOB stays as text.
+	check.Must(u.API.CreateTable(t.Context(), wire.TableSpec{Name: "faces", Topic: "sales", Columns: "who__face BLOB"}))
+	u.SQL(`INSERT INTO topics.sales (b, who) VALUES ('a\x00'::BLOB, {face: 'abcd'::BLOB})`)
 	u.Expect("SELECT hex(b::BLOB) FROM sales WHERE b IS NOT NULL", "6100")
+	u.Expect("SELECT max(who__face) FROM faces", "abcd")
 }
 
 func TestAFailedInsertAppendsNothing(t *testing.T) {
