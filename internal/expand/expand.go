@@ -135,7 +135,7 @@ func (e *expander) markChange(row int) {
 	names := e.unchanged.Elements()
 	before := names.Len()
 	for _, c := range e.schema.Fields {
-		if len(e.content.unchanged) > 0 && slices.ContainsFunc(pathsOf(c, e.schema), isUnchanged) {
+		if len(e.content.unchanged) > 0 && slices.ContainsFunc(e.schema.PathsOf(c), isUnchanged) {
 			names.AppendBytes([]byte(c.Name))
 		}
 	}

@@ -2,7 +2,6 @@ package expand
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/penstock-io/penstock/internal/expand/column"
 )
@@ -63,7 +62,7 @@ func newDeclaredPlan(schema column.Schema) *plan {
 		}
 	}
 	for _, c := range schema.Dropped {
-		for _, path := range pathsOf(c, schema) {
+		for _, path := range schema.PathsOf(c) {
 			if n := p.root.descend(path); c.Type.Kind == column.Struct || c.Origin != column.Inferred {
 				n.cover()
 			} else {
@@ -76,21 +75,13 @@ func newDeclaredPlan(schema column.Schema) *plan {
 
 func (p *plan) bind(c column.Column, schema column.Schema) {
 	b := &binding{Column: c}
-	for _, path := range pathsOf(c, schema) {
+	for _, path := range schema.PathsOf(c) {
 		n := p.root.descend(path)
 		if b.nodes = append(b.nodes, n); c.Steps == nil {
 			n.cover()
 		}
 	}
 	p.bindings = append(p.bindings, b)
-}
-
-// pathsOf returns the paths at which a message may have a column's value.
-func pathsOf(c column.Column, schema column.Schema) [][]string {
-	if nested := strings.Split(c.Name, schema.Joiner()); c.ByName && len(nested) > 1 {
-		return [][]string{c.Path, nested}
-	}
-	return [][]string{c.Path}
 }
 
 // attach points the plan at the vectors of b. If all is set, values are checked

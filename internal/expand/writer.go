@@ -36,7 +36,7 @@ func adopt(schema column.Schema, writer *column.Writer) *adoption {
 		if i < len(schema.Fields) && c.Origin != column.Declared {
 			a.byPath[pathKey(c.Path)] = append(a.byPath[pathKey(c.Path)], i)
 		} else if c.Steps == nil {
-			for _, path := range pathsOf(c, schema) {
+			for _, path := range schema.PathsOf(c) {
 				a.blocked[pathKey(path)] = true
 			}
 		}

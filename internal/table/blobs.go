@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/penstock-io/penstock/internal/catalog"
 	"github.com/penstock-io/penstock/internal/expand/column"
@@ -31,9 +30,8 @@ func blobKeys(schema column.Schema) (keys []string) {
 		if len(c.Path) == 0 || !hasBlob(c) {
 			continue
 		}
-		if keys = append(keys, c.Path[0]); c.ByName {
-			outer, _, _ := strings.Cut(c.Name, schema.Joiner())
-			keys = append(keys, outer)
+		for _, path := range schema.PathsOf(c) {
+			keys = append(keys, path[0])
 		}
 	}
 	return keys

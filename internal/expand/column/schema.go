@@ -9,6 +9,7 @@ package column
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // FieldID identifies a column or a part of one, with one type, in Parquet files.
@@ -166,4 +167,12 @@ type Writer struct {
 	// limits are the table's concern. A type that contains itself is JSON where
 	// it recurs, and so is any other that SQL has no match for.
 	Fields []Column
+}
+
+// PathsOf returns the paths at which a message may have a column's value.
+func (l Layout) PathsOf(c Column) [][]string {
+	if nested := strings.Split(c.Name, l.Joiner()); c.ByName && len(nested) > 1 {
+		return [][]string{c.Path, nested}
+	}
+	return [][]string{c.Path}
 }
